@@ -1,0 +1,116 @@
+"""Base classes for analyzers that record once a day and end with tables."""
+
+import datetime
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from pca_strategies.config.run import check_params
+from pca_strategies.config.settings import ModelSettings
+from pca_strategies.config.validation import Settings
+from pca_strategies.engine.attach import account_of
+from pca_strategies.model.tracking import Tracked
+from pca_strategies.strategies.base import PortfolioStrategy
+from pca_strategies.strategies.market import Market
+from pca_strategies.strategies.window import Window
+
+
+class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
+    """Subclass this and write `record` and `tables`.
+
+    The model's settings, such as `lookback`, are params here too. Left at None, they are the strategy's.
+
+    Attributes:
+        account: today's prices, holdings and fills.
+        market: today's window and model, shared with the strategy.
+    """
+
+    params = dict.fromkeys(ModelSettings.model_fields)
+    settings: tuple[type[Settings], ...] = (ModelSettings,)  # what a config's values are checked against
+
+    def __init__(self, **unknown: Any) -> None:
+        check_params(unknown, self.p._getpairs(), ())
+
+    def start(self) -> None:
+        """Attach to the strategy. A subclass that overrides this must call it first."""
+        inherited = self.strategy.p._getkwargs() if isinstance(self.strategy, PortfolioStrategy) else {}
+        own = {key: value for key, value in self.p._getkwargs().items() if value is not None}
+        self.account = account_of(self.strategy)
+        self.market = Market.of(self.strategy, ModelSettings.pick(inherited | own))
+        self._tables: dict[str, pd.DataFrame] | None = None
+
+    def next(self) -> None:
+        """Called by Backtrader after the strategy has had its turn."""
+        self.record(self.market.window())
+
+    def record(self, window: Window | None) -> None:
+        """Note what today brought. `window` is None until there are `lookback` bars."""
+        raise NotImplementedError
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """What was recorded. Each table is saved in the run folder under its name."""
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        """Build the tables once."""
+        self._tables = self.tables()
+
+    def get_analysis(self) -> dict[str, pd.DataFrame]:
+        """The tables, by name."""
+        return self.tables() if self._tables is None else self._tables
+
+
+class _TrackingSettings(Settings):
+    components: int | None = Field(None, ge=1, le=1000)
+
+
+class FactorAnalyzer(DailyAnalyzer):
+    """A daily analyzer of the tracked components: subclass it and write `record_factors` and `tables`.
+
+    Params:
+        components: how many of the largest to follow. By default `n_factors` if that is a count, else 5.
+    """
+
+    params = _TrackingSettings.defaults()
+    settings = (*DailyAnalyzer.settings, _TrackingSettings)
+
+    def start(self) -> None:
+        """Reserve the components."""
+        super().start()
+        chosen = _TrackingSettings.pick(self.p._getkwargs()).components
+        self.components = chosen or self.market.settings.components
+        self.market.reserve(self.components)
+        self._dates: list[datetime.date] = []
+        self._numbers: list[np.ndarray[Any, Any]] = []
+
+    def record(self, window: Window | None) -> None:
+        """Pass on the bars that have a model."""
+        if window:
+            tracked = self.market.tracked(window, self.components)
+            self._dates.append(window.date)
+            self._numbers.append(tracked.numbers)
+            self.record_factors(window, tracked)
+
+    def record_factors(self, window: Window, tracked: Tracked) -> None:
+        """Note today's components."""
+        raise NotImplementedError
+
+    def component_table(self, **columns: list[Any]) -> pd.DataFrame:
+        """A row per date and component. Each of `columns` is a list with one (components,) array per bar."""
+        return dated_table(self._dates, component=self._numbers, **columns)
+
+
+def dated_table(dates: list[datetime.date], **columns: list[Any]) -> pd.DataFrame:
+    """A long table. Each of `columns` has one array per date, and the arrays of a date are equally long."""
+    rows = [len(array) for array in next(iter(columns.values()))]
+    joined = {name: np.concatenate(arrays) if arrays else np.empty(0) for name, arrays in columns.items()}
+    return pd.DataFrame({"date": timestamps(dates).repeat(rows), **joined}, copy=False)
+
+
+def timestamps(dates: list[datetime.date]) -> np.ndarray[Any, np.dtype[np.datetime64]]:
+    """Dates in the type that every table's `date` column has."""
+    days = np.array([date.toordinal() for date in dates], dtype=np.int64)  # far quicker than by the objects
+    return (np.datetime64("0000-12-31") + days).astype("datetime64[ns]")

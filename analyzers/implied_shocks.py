@@ -1,0 +1,64 @@
+"""What a one-standard-deviation move of each component would do to each symbol, and to the portfolio."""
+
+import array
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from pca_strategies.arrays import Floats
+from pca_strategies.config.validation import Settings
+from pca_strategies.errors import DataError
+from pca_strategies.model.tracking import Tracked
+from pca_strategies.strategies.window import Window
+
+from .base import FactorAnalyzer
+
+
+class _ShockSettings(Settings):
+    periods_per_year: float = Field(252, gt=0)
+
+
+class ImpliedShocks(FactorAnalyzer):
+    """Records two tables, each with a row per date and tracked component.
+
+    `implied_shocks` has a float32 column per symbol: √(periods_per_year · λ) · v in return units, NaN
+    when the symbol is not in the model. `portfolio_shocks` has `shock`: the held weights times those,
+    which is the fraction of equity that the move would gain. A holding outside the model adds nothing.
+    """
+
+    params = _ShockSettings.defaults()
+    settings = (*FactorAnalyzer.settings, _ShockSettings)
+
+    def start(self) -> None:
+        """Begin with nothing recorded."""
+        super().start()
+        if taken := {"date", "component"} & set(self.account.symbols):
+            raise DataError(f"implied_shocks has a column '{taken.pop()}' of its own. Rename that symbol.")
+        self._periods = _ShockSettings.pick(self.p._getkwargs()).periods_per_year
+        self._by_symbol = array.array("f")  # the largest thing in a run: it grows in place and is never copied
+        self._portfolio: list[Floats] = []
+
+    def record_factors(self, window: Window, tracked: Tracked) -> None:
+        """Note today's shocks."""
+        shocks = tracked.model.shocks(self._periods)
+        rows = np.full((shocks.shape[1], len(self.account.symbols)), np.nan, dtype=np.float32)
+        rows[:, window.columns] = shocks.T
+        self._by_symbol.frombytes(rows.tobytes())
+        self._portfolio.append(window.held @ shocks)
+
+    def stop(self) -> None:
+        """Build the tables on the recorded shocks themselves."""
+        self._tables = self._tables_of(self._by_symbol)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The two tables so far."""
+        return self._tables_of(self._by_symbol[:])
+
+    def _tables_of(self, recorded: "array.array[float]") -> dict[str, pd.DataFrame]:
+        portfolio = self.component_table(shock=self._portfolio)
+        shocks = np.asarray(recorded).reshape(len(portfolio), len(self.account.symbols))
+        by_symbol = pd.DataFrame(shocks, columns=list(self.account.symbols), copy=False)
+        by_symbol.insert(0, "component", portfolio["component"])
+        by_symbol.insert(0, "date", portfolio["date"])
+        return {"implied_shocks": by_symbol, "portfolio_shocks": portfolio}

@@ -1,0 +1,131 @@
+"""Equity, costs, exposures, targets and trades."""
+
+import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pca_strategies.arrays import Floats, Indices
+from pca_strategies.engine.cost_free import CostFreeTwin
+from pca_strategies.engine.events import Event
+from pca_strategies.engine.statement import Fills
+from pca_strategies.strategies.window import Window
+
+from .base import DailyAnalyzer, dated_table, timestamps
+
+
+class _Day(NamedTuple):
+    equity: float
+    unit_pnl: float
+    pnl: float
+    commission: float
+    slippage: float
+    borrow_fee: float
+    traded_value: float
+    long_value: float
+    short_value: float
+    equity_before_costs: float
+    eligible: int
+
+
+class PnL(DailyAnalyzer):
+    """Records the tables `daily`, `weights`, `fills` and `events`, which docs/run-folder.md describes."""
+
+    def start(self) -> None:
+        """Begin flat."""
+        super().start()
+        self._starting_equity = self.account.statement.equity
+        self._twin = CostFreeTwin(self.account)
+        self._held = self._standing = self._earning = np.zeros(len(self.account.symbols))
+        self._dates: list[datetime.date] = []
+        self._days: list[_Day] = []
+        self._targets: list[tuple[datetime.date, Indices, Floats]] = []
+        self._fills: list[tuple[datetime.date, Indices, Floats, Floats, Floats]] = []
+        self._events: list[Event] = []
+
+    def record(self, window: Window | None) -> None:
+        """Note today's statement."""
+        quotes, statement = self.account.quotes, self.account.statement
+        self._dates.append(quotes.date)
+        self._days.append(
+            _Day(
+                equity=statement.equity,
+                unit_pnl=self._unit_pnl(),
+                pnl=self._pnl(),
+                commission=statement.commission,
+                slippage=statement.slippage,
+                borrow_fee=statement.borrow_fee,
+                traded_value=statement.fills.traded_value,
+                long_value=np.maximum(statement.shares, 0).dot(quotes.mark),
+                short_value=abs(np.minimum(statement.shares, 0).dot(quotes.mark)),
+                equity_before_costs=self._twin.follow(),
+                eligible=len(window or ()),
+            )
+        )
+        self._record_trades()
+        self._events += quotes.events(self._held) + statement.close_outs
+        self._held = statement.shares
+
+    def _pnl(self) -> float:
+        """Today's gain before costs, from positions and prices alone, so that it is a check on the books."""
+        quotes, statement = self.account.quotes, self.account.statement
+        fills = statement.fills
+        overnight = self._held @ (quotes.mark - quotes.previous_mark)
+        since_fills = fills.shares @ (quotes.mark[fills.columns] - fills.prices)
+        return float(overnight + since_fills + sum(event.amount for event in statement.close_outs))
+
+    def _unit_pnl(self) -> float:
+        """Σ sign(weight[t-2]) · r[t], over the symbols that could be traded on t-1."""
+        quotes = self.account.quotes
+        picks = self._earning.nonzero()[0]
+        earned = self._earning[picks] @ (quotes.mark[picks] / quotes.previous_mark[picks] - 1)
+        self._earning = self._standing * (quotes.bars_unpriced == 0)
+        self._standing = np.sign(self.account.target) * (not self.account.statement.ruined)
+        return float(earned)
+
+    def _record_trades(self) -> None:
+        date, statement = self.account.bar.date, self.account.statement
+        if self.account.decided_on == date:
+            chosen = self.account.target.nonzero()[0]
+            self._targets.append((date, chosen, self.account.target[chosen]))
+        self._fills.append((date, *statement.fills, statement.cost_of_each_fill()))
+        for event in statement.close_outs:
+            if event.kind != "resumed":
+                forced = Fills(np.array([event.column]), np.array([-event.shares]), np.array([event.price]))
+                self._fills.append((date, *forced, np.zeros(1)))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The four tables."""
+        events = [(event.date, *([value] for value in event[1:])) for event in self._events]
+        return {
+            "daily": self._daily(),
+            "weights": self._by_symbol(self._targets, "weight"),
+            "fills": self._by_symbol(self._fills, "shares", "price", "cost"),
+            "events": self._by_symbol(events, "event", "price", "reference", "shares", "amount").astype(
+                {"event": "str"}
+            ),
+        }
+
+    def _by_symbol(self, records: list[Any], *names: str) -> pd.DataFrame:
+        """A long table of records that are (date, columns, an array for each of `names`)."""
+        columns = {name: [record[at] for record in records] for at, name in enumerate(("symbol", *names), 1)}
+        table = dated_table([record[0] for record in records], **columns)
+        table["symbol"] = pd.Index(self.account.symbols, dtype="str").take(table["symbol"].to_numpy(np.intp))
+        return table
+
+    def _daily(self) -> pd.DataFrame:
+        days = pd.DataFrame(self._days, columns=_Day._fields)
+        previous = days["equity"].shift(fill_value=self._starting_equity)
+        solvent = days["equity"].where(days["equity"] > 0)
+        long, short = days.pop("long_value") / solvent, days.pop("short_value") / solvent
+        days.insert(0, "date", timestamps(self._dates))
+        days.insert(2, "costs", days["commission"] + days["slippage"] + days["borrow_fee"])
+        return days.assign(
+            **{"return": days["equity"] / previous.where(previous > 0) - 1},
+            turnover=days["traded_value"] / solvent,
+            long_exposure=long,
+            short_exposure=short,
+            gross_exposure=long + short,
+            net_exposure=long - short,
+        )

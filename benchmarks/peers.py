@@ -1,0 +1,66 @@
+"""Times whole processes: our default backtest beside the same one in vectorbt and in stock Backtrader.
+
+Usage: python benchmarks/peers.py [--repeats N] [--peers NAME ...] [--reference DIR]
+
+The reference folder holds the other programs (peers.py) and the prices (data/prices/sp500.parquet).
+Contestants take turns, so that a slow spell of the machine falls on all alike. Run nothing else meanwhile.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import COMMAND, Timing, describe_machine, time_process
+
+SLOW_PEERS = {"article", "backtrader", "bt"}  # timed once: each takes a minute or more
+
+
+def time_ours(prices: Path) -> Timing:
+    """One `run --no-report`, with both default analyzers on and every table written."""
+    with tempfile.TemporaryDirectory() as scratch:
+        config, out = Path(scratch, "config.yaml"), Path(scratch, "run")
+        config.write_text(json.dumps({"universes": {"sp500": {"source": "files", "path": str(prices)}}}))
+        timing = time_process([COMMAND, "run", config, "--out", out, "--no-report"])
+        summary = json.loads((out / "summary.json").read_text())
+    return timing._replace(output=str(summary["universes"]["sp500"]["final_equity"]))
+
+
+def main() -> None:
+    """Print each contestant's median time, peak memory, and time as a multiple of ours."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--peers", nargs="*", default=["vectorbt", "script", "backtrader"])
+    parser.add_argument("--reference", type=Path, default=Path(__file__).parents[2] / "shared")
+    options = parser.parse_args()
+    prices = (options.reference / "data/prices/sp500.parquet").resolve()
+    if not prices.exists():
+        parser.error(f"{prices} is missing. Give --reference.")
+
+    def time_one(name: str) -> Timing:
+        if name == "pca-strategies":
+            return time_ours(prices)
+        return time_process([sys.executable, options.reference / "peers.py", name, prices])
+
+    timings: dict[str, list[Timing]] = {name: [] for name in ("pca-strategies", *options.peers)}
+    for name in timings.keys() - SLOW_PEERS:
+        time_one(name)  # untimed, so that vectorbt's compiled functions and everyone's bytecode are cached
+    for repeat in range(options.repeats):
+        for name, taken in timings.items():
+            if repeat == 0 or name not in SLOW_PEERS:
+                taken.append(time_one(name))
+
+    ours = statistics.median(timing.seconds for timing in timings["pca-strategies"])
+    print(describe_machine())
+    print(f"{'':16}{'median s':>9}{'range':>15}{'peak MB':>9}{'× ours':>8}  prints")
+    for name, taken in timings.items():
+        seconds = [timing.seconds for timing in taken]
+        median, spread = statistics.median(seconds), f"{min(seconds):.2f}-{max(seconds):.2f}"
+        peak = max(timing.megabytes for timing in taken)
+        print(f"{name:16}{median:9.2f}{spread:>15}{peak:9.0f}{median / ours:8.2f}  {taken[0].output}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Exact, fast backtests of PCA factor strategies: a Backtrader plugin."""
+
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from .version import VERSION
+
+if TYPE_CHECKING:
+    from .data.files import read_prices as read_prices
+    from .data.prices import Prices as Prices
+    from .errors import ConfigError as ConfigError
+    from .errors import DataError as DataError
+    from .errors import RunFolderError as RunFolderError
+    from .errors import StrategyError as StrategyError
+    from .errors import UserError as UserError
+    from .research.api import run as run
+    from .research.results import RunResult as RunResult
+    from .research.run_folder import load_run as load_run
+    from .strategies.base import PortfolioStrategy as PortfolioStrategy
+    from .strategies.base import RankingStrategy as RankingStrategy
+    from .strategies.pca_momentum import PCAMomentum as PCAMomentum
+    from .strategies.window import Window as Window
+
+__version__ = VERSION
+
+# Run from a checkout, this folder hides the installed package, which alone contains `analyzers`.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+# Names load on first use, so that `--help` and a config error do not wait for NumPy and pandas.
+_HOMES = {
+    "ConfigError": "errors",
+    "DataError": "errors",
+    "PCAMomentum": "strategies.pca_momentum",
+    "PortfolioStrategy": "strategies.base",
+    "Prices": "data.prices",
+    "RankingStrategy": "strategies.base",
+    "RunFolderError": "errors",
+    "RunResult": "research.results",
+    "StrategyError": "errors",
+    "UserError": "errors",
+    "Window": "strategies.window",
+    "load_run": "research.run_folder",
+    "read_prices": "data.files",
+    "run": "research.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "analyzers":
+        return importlib.import_module(f"{__name__}.analyzers")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "analyzers", "__version__"]

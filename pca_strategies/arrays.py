@@ -1,0 +1,26 @@
+"""Array types, and the operations on arrays that the model and the engines share."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Days = NDArray[np.datetime64]
+Names = NDArray[np.object_]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def moved_beyond(price: Floats, reference: Floats, factor: float) -> Mask:
+    """Where `price` is more than `factor` times `reference`, or the reverse. False where either is NaN."""
+    return (price > factor * reference) | (reference > factor * price)
+
+
+def read_only(array: _Array) -> _Array:
+    """A view that raises an error when written to, for arrays that are handed to users' code."""
+    view = array.view()
+    view.setflags(write=False)
+    return view

@@ -1,0 +1,25 @@
+"""The `pca-strategies` command."""
+
+import gc
+import os
+import signal
+import sys
+
+from ..errors import UserError
+from .commands import app
+
+
+def main() -> None:
+    """Run the command line. A user's mistake exits 2 with a message and no traceback."""
+    # Starting BLAS threads that we never use, and searching the libraries for garbage as they load, would
+    # take a tenth of a run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(2_000_000)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
+    try:
+        app()
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        gc.freeze()  # spares the interpreter a last search of every object as it exits

@@ -1,0 +1,76 @@
+"""The commands and their options. Each imports the numerical code only once its config has been checked."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..config.document import ConfigSource, Document
+from ..version import VERSION
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+RUNS = Path("runs")
+DEMO = {
+    "name": "simulated demo",
+    "universes": {
+        f"simulated_{size}": {"source": "simulated", "size": size, "seed": seed}
+        for seed, size in enumerate((500, 400, 600), 1)
+    },
+}
+
+ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML file.", show_default=False)]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The run folder to create. By default a new one under runs/.")
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting, as in strategy.top_n=25. Repeatable."),
+]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(VERSION)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Backtest PCA factor strategies on Backtrader."""
+
+
+@app.command()
+def run(config: ConfigFile, out: Out = None, changes: Changes = None, no_report: NoReport = False) -> None:
+    """Backtest every universe in a config."""
+    _backtest(_document(config, changes), out)
+
+
+@app.command()
+def demo(out: Out = None, changes: Changes = None, no_report: NoReport = False) -> None:
+    """Run the default backtest on three simulated universes."""
+    _backtest(_document(DEMO, changes), out)
+
+
+def _document(source: ConfigSource, changes: list[str] | None) -> Document:
+    document = Document(source)
+    for assignment in changes or []:
+        document.set_text(assignment)
+    return document
+
+
+def _backtest(document: Document, out: Path | None) -> None:
+    name = document.run_config().name
+
+    from ..research.api import run_document
+    from ..research.run_folder import new_folder_in
+    from .terminal import print_result, progress_bar
+
+    with progress_bar("Backtesting") as progress:
+        result = run_document(document, out or new_folder_in(RUNS, name), progress)
+    print_result(result)

@@ -1,0 +1,99 @@
+"""A config as the user gave it: a file or a dict, with any `--set` changes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import ConfigError, Key
+from .run import RunConfig
+from .yaml_text import parse_yaml
+
+MAX_BYTES = 1_000_000
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+class Document:
+    """A config's plain values, and where each came from.
+
+    Attributes:
+        folder: what its relative paths start from.
+    """
+
+    def __init__(self, source: ConfigSource) -> None:
+        self._places: dict[Key, str] = {}
+        if isinstance(source, Mapping):
+            self._values, self.folder = dict(source), Path.cwd()
+            return
+        path = Path(source).expanduser()
+        parsed = parse_yaml(_read(path), str(path))
+        if not isinstance(parsed.value, dict):
+            state = "is empty" if parsed.value is None else "is not a config"
+            raise ConfigError(
+                f"{path} {state}. It needs at least: universes: {{mine: {{source: files, path: prices.csv}}}}"
+            )
+        self._values, self.folder = {"name": path.stem, **parsed.value}, path.absolute().parent
+        self._places = {key: f"{path}, line {line}" for key, line in parsed.lines.items()} | {(): str(path)}
+
+    def set_text(self, assignment: str) -> None:
+        """Apply `dotted.key=value`, where the value is YAML."""
+        dotted, equals, text = assignment.partition("=")
+        if not equals or not dotted.strip():
+            raise ConfigError(f"--set {assignment}: write key=value, such as --set strategy.top_n=25")
+        origin, key = f"--set {assignment}", tuple(dotted.strip().split("."))
+        self.set(dotted.strip(), parse_yaml(text, origin, key).value)
+        self._places = {place: at for place, at in self._places.items() if place[: len(key)] != key}
+        self._places[key] = origin
+
+    def set(self, dotted: str, value: Any) -> None:
+        """Replace the value at a key such as `strategy.top_n`."""
+        self._values = _with(self._values, dotted.split("."), value, dotted)
+
+    def run_config(self) -> RunConfig:
+        """The validated config of a backtest."""
+        with self.locating():
+            config = RunConfig.parse(self._values)
+            config.check_default_strategy()
+        return config
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Put the file and line in front of a ConfigError that is raised inside."""
+        try:
+            yield
+        except ConfigError as error:
+            nearest = (error.key[:length] for length in range(len(error.key), -1, -1))
+            place = next((self._places[key] for key in nearest if key in self._places), None)
+            if place is None or not error.key:
+                raise
+            raise ConfigError(f"{place}: {error}") from None
+
+
+def _with(section: Any, path: list[str], value: Any, dotted: str) -> Any:
+    """A copy of `section` with `value` at `path`."""
+    if not path:
+        return value
+    if isinstance(section, str):  # the short form, as in `strategy: pca_momentum`
+        section = {"name": section}
+    if not isinstance(section, Mapping | None):
+        raise ConfigError(f"cannot set {dotted}: what holds '{path[0]}' is not a mapping. Set it as a whole.")
+    section = section or {}
+    # A key may have dots of its own, as a universe called s.p does.
+    length = next((n for n in range(len(path), 1, -1) if ".".join(path[:n]) in section), 1)
+    name = ".".join(path[:length])
+    return {**section, name: _with(section.get(name), path[length:], value, dotted)}
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"cannot read the config {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Give a YAML file, saved as UTF-8.") from None
+    if len(text) > MAX_BYTES:
+        raise ConfigError(f"{path} is over the {MAX_BYTES:,} characters that a config may have. Is it one?")
+    return text

@@ -1,0 +1,135 @@
+"""The config of a backtest."""
+
+import datetime
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from ..errors import ConfigError, Key, suggest
+from .settings import ExecutionSettings, ModelSettings, PortfolioSettings
+from .universes import SOURCES, AnyUniverse, check_names
+from .validation import KeyedError, Settings, refuse_unknown
+
+DEFAULT_STRATEGY = "pca_momentum"
+
+
+def _day(given: Any) -> datetime.date | None:
+    if isinstance(given, datetime.datetime):
+        return given.date()
+    if given is None or isinstance(given, datetime.date):
+        return given
+    try:
+        return datetime.date.fromisoformat(str(given).replace("/", "-"))
+    except ValueError:
+        raise ValueError("must be a real date written year first, such as 2015-06-09") from None
+
+
+Day = Annotated[datetime.date | None, BeforeValidator(_day)]
+
+
+class Plugin(Settings):
+    """A strategy or an analyzer by name. Every other key is one of its Backtrader `params`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str = Field(min_length=1, description="A built-in or installed name, or file.py:Class.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_short_forms(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"name": given}
+        if isinstance(given, Mapping) and len(given) == 1 and "name" not in given:
+            ((name, params),) = given.items()
+            if isinstance(params, Mapping):
+                return {"name": name, **params}
+        return given
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The settings that were given."""
+        return dict(self.model_extra or {})
+
+
+class StrategyPlugin(Plugin):
+    """The strategy, with its model's settings and its own."""
+
+    name: str = Field(DEFAULT_STRATEGY, min_length=1, description="A built-in name, or file.py:Class.")
+
+
+class RunConfig(Settings):
+    """One reproducible experiment."""
+
+    name: str = Field("backtest", min_length=1, max_length=200, description="A title for the run.")
+    start: Day = Field(None, description="The first day on which the strategy may decide.")
+    end: Day = Field(None, description="The last day, inclusive.")
+    periods_per_year: float = Field(252, gt=0, le=366, description="Bars in a year, for annualising.")
+    universes: dict[str, AnyUniverse] = Field(min_length=1, description="The markets to test on, by name.")
+    strategy: StrategyPlugin = Field(default_factory=StrategyPlugin)
+    portfolio: PortfolioSettings = Field(default_factory=PortfolioSettings)
+    execution: ExecutionSettings = Field(default_factory=ExecutionSettings)
+    analyzers: list[Plugin] = Field(
+        default_factory=lambda: [Plugin(name="eigen_stability"), Plugin(name="implied_shocks")]
+    )
+    sweep: dict[str, list[Any]] = Field(default_factory=dict, description="Not read by `run`.")
+
+    @field_validator("universes", mode="before")
+    @classmethod
+    def _by_source(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        check_names(list(given))
+        try:
+            return {name: _universe(entry, (name,)) for name, entry in given.items()}
+        except ConfigError as error:
+            raise KeyedError(error.problem, *error.key) from None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.start and self.end and self.end < self.start:
+            raise KeyedError(f"{self.end} is before start, {self.start}. Swap them.", "end")
+        for key in self.portfolio.model_fields_set & self.strategy.params.keys():
+            if getattr(self.portfolio, key) != self.strategy.params[key]:
+                raise KeyedError("has another value under portfolio. Keep one of the two.", "strategy", key)
+        return self
+
+    def strategy_params(self, accepted: Mapping[str, Any]) -> dict[str, Any]:
+        """The params of a strategy class, whose defaults are `accepted`, with this config's values in place."""
+        portfolio = self.portfolio.model_dump(exclude_unset=True)
+        for section, given in (("strategy", self.strategy.params), ("portfolio", portfolio)):
+            check_params(given, accepted, (section,))
+        return {**accepted, **self.strategy.params, **portfolio}
+
+    def execution_for(self, universe: str) -> ExecutionSettings:
+        """The run's execution settings, with that universe's own laid over them."""
+        own = self.universes[universe].execution
+        return self.execution.model_copy(update=own.model_dump(exclude_unset=True))
+
+    def check_default_strategy(self) -> None:
+        """Check the default strategy's settings, which are known without importing it."""
+        if self.strategy.name == DEFAULT_STRATEGY:
+            params = self.strategy_params(ModelSettings.defaults() | PortfolioSettings.defaults())
+            ModelSettings.pick(params, ("strategy",))
+            PortfolioSettings.pick(params, ("strategy",))
+
+
+def check_params(given: Mapping[str, Any], accepted: Mapping[str, Any], key: Key) -> None:
+    """Raise a ConfigError for a key of `given` that the class at `key` does not take."""
+    try:
+        refuse_unknown(given, accepted)
+    except KeyedError as error:
+        raise ConfigError(str(error), (*key, *error.key)) from None
+
+
+def _universe(entry: Any, key: Key) -> AnyUniverse:
+    if not isinstance(entry, Mapping):
+        raise ConfigError("must be a mapping, such as {source: files, path: prices.csv}.", key)
+    if "source" not in entry:
+        check_params(entry, {name: None for kind in SOURCES.values() for name in kind.model_fields}, key)
+        if "path" not in entry:
+            raise ConfigError(f"needs a source: {' or '.join(SOURCES)}.", key)
+    source = str(entry.get("source", "files"))
+    if source not in SOURCES:
+        raise ConfigError(f"there is no source '{source}'. {suggest(source, SOURCES)}", (*key, "source"))
+    return SOURCES[source].parse(entry, key)

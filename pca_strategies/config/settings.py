@@ -1,0 +1,81 @@
+"""The settings of the model, the portfolio and the execution, with their defaults and ranges."""
+
+from numbers import Real
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from .validation import KeyedError, Settings
+
+MAX_LOOKBACK = 10_000
+
+BasisPoints = Annotated[float, Field(ge=0, le=100_000)]
+
+
+class ModelSettings(Settings):
+    """The window, the factor model fitted to it, and which symbols it takes in."""
+
+    lookback: int = Field(250, ge=3, le=MAX_LOOKBACK, description="Closes in the window, today's included.")
+    n_factors: int | float | Literal["marchenko_pastur"] = Field(
+        5, description="A count of components, a share of variance to explain, or marchenko_pastur."
+    )
+    matrix: Literal["covariance", "correlation"] = Field("covariance", description="What is decomposed.")
+    min_coverage: float = Field(0.9, ge=0, le=1, description="The share of closes that must be real.")
+    max_move: float = Field(
+        3.0, gt=1, allow_inf_nan=True, description="A move by more than this factor is taken for a bad tick."
+    )
+
+    @field_validator("n_factors", mode="before")
+    @classmethod
+    def _count_share_or_rule(cls, given: Any) -> Any:
+        if isinstance(given, Real):
+            number = float(given)
+            if 0 < number < 1:
+                return number
+            # 1.0 is refused: it could mean one component or all of the variance.
+            if number.is_integer() and (number > 1 or (number == 1 and not isinstance(given, float))):
+                return int(number)
+        elif given == "marchenko_pastur":
+            return given
+        raise ValueError("must be a count such as 5, a share below 1 such as 0.95, or marchenko_pastur")
+
+    @model_validator(mode="after")
+    def _window_holds_the_factors(self) -> Self:
+        if isinstance(self.n_factors, int) and self.n_factors > self.lookback - 2:
+            raise KeyedError(
+                f"a lookback of {self.lookback} holds at most {self.lookback - 2} factors, "
+                f"not {self.n_factors}. Lower n_factors or raise lookback.",
+                "n_factors",
+            )
+        return self
+
+    @property
+    def components(self) -> int:
+        """How many components the analyzers follow unless they are told."""
+        return self.n_factors if isinstance(self.n_factors, int) else 5
+
+
+class PortfolioSettings(Settings):
+    """How scores become weights."""
+
+    top_n: int = Field(50, ge=1, description="Places on each side.")
+    gross: float = Field(1.0, gt=0, le=1000, description="Long plus short weights, as a multiple of equity.")
+    weighting: Literal["equal"] = Field("equal", description="How a side's weight is shared out.")
+    rebalance: Literal[1] = Field(1, description="Bars between decisions.")
+
+
+class ExecutionSettings(Settings):
+    """How orders are filled and what they cost."""
+
+    engine: Literal["panel"] = Field("panel", description="What carries the prices and the orders.")
+    fill: Literal["next_close", "next_open"] = Field("next_close", description="Where an order is filled.")
+    commission_bps: BasisPoints = Field(1.0, description="Basis points of the value traded.")
+    slippage_bps: BasisPoints = Field(4.0, description="Basis points of the value traded.")
+    borrow_bps: BasisPoints = Field(50.0, description="Basis points a year of the short market value.")
+    cash: float = Field(1_000_000.0, gt=0, le=1e18, description="Starting equity.")
+    delist_after: int = Field(5, ge=1, description="Bars without a price after which a holding is closed.")
+    delisting_return: float = Field(0.0, ge=-1, le=100, description="The return booked when that happens.")
+
+    def without_costs(self) -> "ExecutionSettings":
+        """The same rules with no commission, slippage or borrow fee."""
+        return self.model_copy(update={"commission_bps": 0.0, "slippage_bps": 0.0, "borrow_bps": 0.0})

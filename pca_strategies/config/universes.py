@@ -1,0 +1,85 @@
+"""The settings of a universe: where its prices come from, and its own costs."""
+
+import re
+import zoneinfo
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from .settings import ExecutionSettings
+from .validation import KeyedError, Settings
+
+MAX_PRICES = 200_000_000
+"""Symbols × bars in one universe: 10,000 symbols for 80 years."""
+
+_FOLDER_NAME = re.compile(r"\w([\w &+.()-]{0,78}[\w+)])?")
+_TAKEN_NAMES = re.compile(r"config\.yaml|manifest\.json|summary\.json|report\.html|con|prn|aux|nul|(com|lpt)\d")
+
+PathText = Annotated[str, BeforeValidator(lambda path: path.__fspath__() if hasattr(path, "parts") else path)]
+
+
+class Universe(Settings):
+    """What every source of prices has."""
+
+    execution: ExecutionSettings = Field(
+        default_factory=ExecutionSettings, description="Settings that replace the run's for this universe."
+    )
+
+
+class ReadOptions(Settings):
+    """What a price file leaves open. Each is needed only when an error message asks for it."""
+
+    exclude: list[str] = Field([], description="File names, patterns or symbols to leave out.")
+    date_column: str | None = Field(None, description="The header of the dates.")
+    symbol_column: str | None = Field(None, description="The header of the symbols.")
+    price_column: str | None = Field(None, description="The header of the total-return closes.")
+    date_format: str | None = Field(None, description="A strptime pattern, such as %d/%m/%Y.")
+    timezone: str | None = Field(None, description="The exchange's, for dates that are stamped in UTC.")
+    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark.")
+    intraday: Literal["refuse", "last"] = Field("refuse", description="What to do with several bars a day.")
+    adjusted: bool | None = Field(None, description="Whether closes already allow for splits and dividends.")
+    sheet: str | None = Field(None, description="The one sheet of a workbook to read.")
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None and name not in zoneinfo.available_timezones():
+            raise ValueError("must be a time zone such as Asia/Tokyo")
+        return name
+
+
+class FilesUniverse(ReadOptions, Universe):
+    """Prices from the user's own files."""
+
+    source: Literal["files"] = "files"
+    path: PathText = Field(min_length=1, description="A file, folder or glob, relative to the config file.")
+
+
+class SimulatedUniverse(Universe):
+    """A seeded random market."""
+
+    source: Literal["simulated"] = "simulated"
+    size: int = Field(500, ge=2, le=10_000, description="Symbols, late listings and delistings included.")
+    bars: int = Field(1257, ge=2, le=20_000, description="Trading days.")
+    seed: int = Field(0, ge=0, description="The same seed gives the same market.")
+
+
+AnyUniverse = FilesUniverse | SimulatedUniverse
+SOURCES: dict[str, type[AnyUniverse]] = {"files": FilesUniverse, "simulated": SimulatedUniverse}
+
+
+def check_names(names: list[Any]) -> None:
+    """Each name becomes a folder, so it must be one that every file system takes and keeps apart."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if not isinstance(name, str) or not _FOLDER_NAME.fullmatch(name) or _TAKEN_NAMES.fullmatch(name.lower()):
+            raise KeyedError(
+                "this cannot be a folder's name. Use up to 80 letters, digits, spaces, - and _.", str(name)
+            )
+        if seen.setdefault(name.casefold(), name) != name:
+            raise KeyedError(f"differs from '{seen[name.casefold()]}' only in letter case. Rename one.", name)

@@ -1,0 +1,110 @@
+"""YAML text to plain values and back, keeping each key's line for error messages."""
+
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from ..errors import ConfigError, Key
+
+MAX_DEPTH = 20
+MAX_VALUES = 200_000  # counted with aliases expanded
+
+# Under these keys a value stays as typed, so that TRUE is not a boolean nor 0700 the number 700.
+_TEXT_KEYS = {"name", "path", "start", "end", "symbols", "exclude", "sheet"}
+_MERGE = "tag:yaml.org,2002:merge"
+_NULL = "tag:yaml.org,2002:null"
+
+
+@dataclass
+class ParsedYaml:
+    """A document's value, and the line (from 1) of each key in it."""
+
+    value: Any = None
+    lines: dict[Key, int] = field(default_factory=dict)
+
+
+def parse_yaml(text: str, origin: str, key: Key = ()) -> ParsedYaml:
+    """Read `text`, which is the value at `key`. `origin` names it in messages."""
+    try:
+        return _Reader(origin).read(text, key)
+    except MaxDepthExceededError:
+        raise ConfigError(f"{origin} is nested more than {MAX_DEPTH} deep. Flatten it.") from None
+    except MarkedYAMLError as error:
+        began = error.context_mark
+        context = f" ({error.context} from line {began.line + 1})" if began and error.context else ""
+        raise ConfigError(
+            f"{origin}, line {error.problem_mark.line + 1}: this is not valid YAML: {error.problem}{context}. "
+            "Check the brackets, quotes and indentation there, and indent with spaces."
+        ) from None
+    except (YAMLError, AssertionError) as error:  # ruamel asserts that it knows the %YAML version
+        raise ConfigError(f"{origin} is not valid YAML: {error}") from None
+
+
+def dump_yaml(value: Any) -> str:
+    """Block-style YAML with keys in their given order."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = False
+    yaml.width = 10_000
+    yaml.representer.sort_base_mapping_type_on_output = False
+    text = io.StringIO()
+    yaml.dump(value, text)
+    return text.getvalue()
+
+
+class _Reader:
+    def __init__(self, origin: str) -> None:
+        self._origin = origin
+        self._yaml = YAML(typ="safe", pure=True)
+        self._yaml.max_depth = MAX_DEPTH
+        self._lines: dict[Key, int] = {}
+        self._values = 0
+
+    def read(self, text: str, key: Key) -> ParsedYaml:
+        root = self._yaml.compose(text)
+        return ParsedYaml(None if root is None else self._convert(root, key, 0), self._lines)
+
+    def _refuse(self, node: Node, problem: str) -> ConfigError:
+        return ConfigError(f"{self._origin}, line {node.start_mark.line + 1}: {problem}")
+
+    def _convert(self, node: Node, key: Key, depth: int) -> Any:
+        self._values += 1
+        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+            limits = f"{MAX_DEPTH} levels and {MAX_VALUES:,} values"
+            raise self._refuse(node, f"a config may have {limits}, aliases included. Make it smaller.")
+        if isinstance(node, MappingNode):
+            return self._mapping(node, key, depth)
+        if isinstance(node, SequenceNode):
+            self._lines |= {(*key, at): item.start_mark.line + 1 for at, item in enumerate(node.value)}
+            return [self._convert(item, (*key, at), depth + 1) for at, item in enumerate(node.value)]
+        last_name = next((part for part in reversed(key) if isinstance(part, str)), None)
+        if last_name in _TEXT_KEYS and not (node.tag == _NULL and key[-1] == last_name):
+            return node.value
+        try:
+            return self._yaml.constructor.construct_object(node)
+        except (ValueError, KeyError, AttributeError):
+            raise self._refuse(node, f"cannot read {node.value!r:.60}. Correct it, or put it in quotes.") from None
+
+    def _mapping(self, node: MappingNode, key: Key, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for name_node, value_node in node.value:
+            name = name_node.value
+            if name_node.tag == _MERGE:
+                for base in value_node.value if isinstance(value_node, SequenceNode) else [value_node]:
+                    if not isinstance(base, MappingNode):
+                        raise self._refuse(name_node, "<< must be followed by a mapping's alias.")
+                    merged = self._convert(base, key, depth + 1) | merged
+            elif not isinstance(name, str):
+                raise self._refuse(name_node, "a key must be plain text.")
+            elif name in own:
+                first = self._lines[(*key, name)]
+                raise self._refuse(name_node, f"'{name}' is repeated from line {first}. Keep one of the two.")
+            else:
+                self._lines[(*key, name)] = name_node.start_mark.line + 1
+                own[name] = self._convert(value_node, (*key, name), depth + 1)
+        return merged | own

@@ -1,0 +1,1 @@
+"""Sources of prices. Each gives a `Prices`."""

@@ -1,0 +1,67 @@
+"""Turns quoted closes into total-return closes, given their splits and dividends."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Mask
+from ..config.universes import ReadOptions
+from ..errors import DataError
+from .prices import Prices
+
+_VISIBLE_SPLIT = 1.25  # a smaller one cannot be told from an ordinary day's move
+
+
+def _previous(closes: Floats) -> Floats:
+    return pd.DataFrame(closes).ffill().shift().to_numpy()
+
+
+def _ratios(splits: Floats | None, shape: tuple[int, ...]) -> Floats:
+    """New shares per old share. Vendors write 0, 1 or nothing on a day with no split."""
+    return np.ones(shape) if splits is None else np.where(splits > 0, splits, 1)
+
+
+def is_unadjusted(
+    prices: Prices, splits: Floats | None, dividends: Floats | None, options: ReadOptions, by_vendor: bool
+) -> Mask:
+    """(symbols,) whose closes do not yet allow for their `splits` and `dividends` (dates, symbols).
+
+    A close that jumps at a split is unadjusted. With no split to tell by, it is taken to be, unless the
+    vendor is known to adjust.
+    """
+    if options.adjusted is not None:
+        return np.full(len(prices.symbols), not options.adjusted)
+    split = np.log(_ratios(splits, prices.closes.shape))
+    move = np.log(prices.closes / _previous(prices.closes))
+    visible = (np.abs(split) >= np.log(_VISIBLE_SPLIT)) & ~np.isnan(move)
+    jumps = visible & (np.abs(move + split) < np.abs(move))
+    smooth = (visible & ~jumps).any(axis=0)
+    unadjusted: Mask = jumps.any(axis=0)
+    pays = dividends is not None and (dividends > 0).any() and not by_vendor
+    if (doubtful := smooth & (unadjusted | pays)).any():
+        raise DataError(
+            f"the closes of {prices.symbols[doubtful][0]} already allow for a split, and may or may not allow "
+            "for the other splits and dividends in the file. Set `adjusted: true` to use them as they are."
+        )
+    if not by_vendor:
+        unadjusted |= ~smooth
+    return unadjusted
+
+
+def adjust(prices: Prices, splits: Floats | None, dividends: Floats | None, columns: Mask) -> Prices:
+    """Scale earlier prices of `columns` so that each return is (close + dividend) · split / previous close."""
+    growth = _ratios(splits, prices.closes.shape)
+    if dividends is not None:
+        paid_at = pd.DataFrame(prices.closes).ffill().to_numpy()
+        growth *= 1 + np.nan_to_num(np.where(dividends > 0, dividends, 0) / paid_at)
+    growth[:, ~columns] = 1
+    if (growth == 1).all():
+        return prices
+    still_to_come = growth[::-1].cumprod(axis=0)[::-1] / growth
+    return replace(
+        prices,
+        closes=prices.closes / still_to_come,
+        opens=None if prices.opens is None else prices.opens / still_to_come,
+        unadjusted_closes=prices.closes if prices.unadjusted_closes is None else prices.unadjusted_closes,
+    )

@@ -1,0 +1,8 @@
+"""Price files as vendors export them and people save them.
+
+finding -> unpacking -> sheets (text, Parquet, DataFrame) -> layout -> records -> panel
+"""
+
+from .reader import read_files, read_prices
+
+__all__ = ["read_files", "read_prices"]

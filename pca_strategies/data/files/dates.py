@@ -1,0 +1,159 @@
+"""A column of dates, however they are spelt, to the exchange's own calendar days."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...arrays import Days
+from ...config.universes import ReadOptions
+from ...errors import DataError
+
+SPELT_DATE = re.compile(
+    r"(?:[A-Za-z]{3,9},? )?(?:\d{1,4}[-/. ]+(?:\d{1,2}|[^\W\d]{3,9})[-/., ]+\d{1,4}"
+    r"|[^\W\d]{3,9}[-. ]+\d{1,2}[-, ]+\d{2,4}|\d{1,2}[A-Za-z]{3}\d{2,4}|\d{8}[ T]\d)"
+)
+_COUNTED_DATE = re.compile(r"\d{5,19}(?:\.\d*)?")  # 20240131, a spreadsheet's day number, or an epoch
+_DAY_AND_TIME = re.compile(
+    r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?P<day>.*?)"
+    r"(?:[ T,]+(?P<time>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?) ?(?P<zone>.*))?$"
+)
+_UTC = ("Z", "UTC", "GMT", "+00:00", "+0000", "+00")
+
+# With every separator turned into a slash.
+_FORMATS = (
+    *("%Y/%m/%d", "%Y%m%d", "%Y/%b/%d", "%d%b%Y"),
+    *(f"{order}/{year}" for order in ("%d/%m", "%m/%d", "%d/%b", "%b/%d", "%d/%B", "%B/%d") for year in ("%Y", "%y")),
+)
+_YEAR_FIRST_SHORT = "%y/%m/%d"
+_EARLIEST, _LATEST = np.datetime64("1800-01-01"), np.datetime64("2200-01-01")
+
+
+def looks_like_date(cell: str) -> bool:
+    """Whether `cell` has the shape of a date. It may still be an impossible one."""
+    return bool(SPELT_DATE.match(cell) or _COUNTED_DATE.fullmatch(cell))
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """A column's distinct values as local times, NaT for a cell that is no date, and which one each row has."""
+
+    distinct: Days
+    of_row: np.ndarray[tuple[int], np.dtype[np.int32]]
+
+
+def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
+    """Only distinct values are parsed: a long file repeats each date once per symbol."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    encoded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
+    distinct = encoded.dictionary
+    if pa.types.is_timestamp(distinct.type) or pa.types.is_date(distinct.type):
+        stamps = pd.DatetimeIndex(distinct.to_pandas(date_as_object=False))
+        in_utc = str(stamps.tz) in _UTC
+        stamps = stamps.tz_localize(None)
+    else:
+        numeric = pa.types.is_floating(distinct.type) or pa.types.is_integer(distinct.type)
+        texts = [f"{x:.6f}" if numeric and x is not None else str(x or "").strip() for x in distinct.to_pylist()]
+        stamps, in_utc = _parse(texts, options.date_format)
+    local = (_to_exchange_time(stamps, options.timezone) if in_utc else stamps).to_numpy("datetime64[s]")
+    if (wild := local[(local < _EARLIEST) | (local > _LATEST)]).size:
+        raise DataError(f"a date reads as {wild[0]}. Correct it, or set `date_format`, such as '%d/%m/%Y'.")
+    return Stamps(local, encoded.indices.to_numpy())
+
+
+def _parse(texts: list[str], date_format: str | None) -> tuple[pd.DatetimeIndex, bool]:
+    """The times as written, with any zone left off, and whether that zone was UTC."""
+    is_date = np.array([looks_like_date(text) for text in texts], dtype=bool)
+    dated = pd.Series(texts, dtype=object)[is_date]
+    stamps: pd.Series[Any]
+    in_utc = False
+    if dated.empty:
+        stamps = pd.Series([], dtype="datetime64[s]")
+    elif date_format is None and all(map(_COUNTED_DATE.fullmatch, dated)):
+        stamps, in_utc = _from_counts(dated.astype(float))
+    else:
+        parts = dated.str.extract(_DAY_AND_TIME)
+        if date_format is None:
+            stamps = _by_only_format(parts["day"])
+        else:
+            stamps = _by_format(parts["day"], re.split("[ T]%[HI]", date_format)[0])
+        if (timed := parts["time"].dropna()).size:
+            clock = pd.to_datetime("1970-01-01 " + timed, format="mixed", errors="coerce") - pd.Timestamp(0)
+            stamps += clock.reindex(stamps.index).fillna(pd.Timedelta(0))
+            in_utc = bool(parts["zone"].dropna().isin(_UTC).all())
+    return pd.DatetimeIndex(stamps.reindex(range(len(texts)))), in_utc
+
+
+def _from_counts(numbers: "pd.Series[float]") -> tuple["pd.Series[pd.Timestamp]", bool]:
+    largest = numbers.max()
+    if largest < 1e5:
+        return pd.to_datetime(numbers, unit="D", origin="1899-12-30"), False
+    if largest < 1e8:
+        return _by_format(numbers.astype(int).astype(str), "%Y%m%d"), False
+    if 1.9e13 < numbers.min() <= largest < 2.2e13:
+        return _by_format(numbers.astype(int).astype(str), "%Y%m%d%H%M%S"), False
+    per_second = next((unit for unit in (1, 1e3, 1e6) if largest / unit < 8e9), 1e9)
+    return pd.to_datetime((numbers / per_second).round().astype("int64"), unit="s"), True
+
+
+def _by_format(days: "pd.Series[str]", date_format: str) -> "pd.Series[pd.Timestamp]":
+    try:
+        stamps = pd.to_datetime(days, format=date_format, errors="coerce")
+    except (ValueError, re.error) as error:
+        raise DataError(f"`date_format` is not a pattern such as '%d/%m/%Y': {error}") from None
+    if (misfits := days[stamps.isna()]).size:
+        raise DataError(f"the date '{misfits.iloc[0]}' does not fit {date_format}. Correct it or `date_format`.")
+    return stamps
+
+
+def _by_only_format(days: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
+    """The dates under the one format that fits them all. Two that fit, and disagree, are refused."""
+    slashed = days.str.replace(r"[-/., ]+", "/", regex=True).str.strip("/")
+    readings = {}
+    for date_format in (*_FORMATS, _YEAR_FIRST_SHORT):
+        stamps = pd.to_datetime(slashed, format=date_format, errors="coerce")
+        if "%y" in date_format:  # a short year must not land in the future
+            stamps = stamps.where(stamps.dt.year <= pd.Timestamp.now().year + 1)
+        if date_format.startswith("%Y/") and stamps.notna().all():
+            return stamps
+        readings[date_format] = stamps
+    fitting = {name: stamps for name, stamps in readings.items() if stamps.notna().all()}
+    spans = {name: stamps.max() - stamps.min() for name, stamps in fitting.items()}
+    if _YEAR_FIRST_SHORT in spans and spans[_YEAR_FIRST_SHORT] > min(spans.values()):
+        del fitting[_YEAR_FIRST_SHORT]  # it took the days for years, and scattered them over decades
+    if not fitting:
+        nearest = max(readings.values(), key=lambda stamps: stamps.count())
+        raise DataError(
+            f"the date '{days[nearest.isna()].iloc[0]}' is impossible, or is not spelt like the others. "
+            "Correct it, or set `date_format`, such as '%d/%m/%Y'."
+        )
+    first, *others = fitting.values()
+    if any((first != other).any() for other in others):
+        separator = next(char for char in days.iloc[0] if not char.isalnum())
+        choices = " or ".join(f"'{name.replace('/', separator)}'" for name in fitting)
+        raise DataError(
+            f"its dates, such as '{days.iloc[0]}', are ambiguous: each reads both day first and month first, "
+            f"or year first. Set `date_format` to {choices}."
+        )
+    return first
+
+
+def _to_exchange_time(stamps: pd.DatetimeIndex, timezone: str | None) -> pd.DatetimeIndex:
+    """Midnight in Tokyo is the day before in UTC. That shows as a trading week that is one day out."""
+    known = stamps.dropna()
+    if (known == known.normalize()).all():  # plain dates that were labelled UTC
+        return stamps
+    if timezone:
+        return stamps.tz_localize("UTC").tz_convert(timezone).tz_localize(None)
+    monday, *_, friday, saturday, sunday = np.bincount(known.day_of_week, minlength=7)
+    if sunday > 2 * friday or saturday > 2 * monday:
+        raise DataError(
+            "its times are in UTC, where they fall on weekends, so they may be a day off. "
+            "Set `timezone` to the exchange's, such as Asia/Tokyo."
+        )
+    return stamps

@@ -1,0 +1,40 @@
+"""From a path, folder or glob to the files that it means."""
+
+import fnmatch
+import glob
+import os
+from pathlib import Path
+
+from ...errors import DataError
+from .unpacking import is_price_file, stem
+
+
+def find_files(path: str, exclude: list[str]) -> list[Path]:
+    """The price files at `path`, in order of name. A folder is searched to any depth."""
+    root = Path(path).expanduser()
+    if root.is_file():
+        return [root]
+    if root.is_dir():
+        found = _files_under(root)
+    elif glob.has_magic(path):
+        matches = map(Path, glob.glob(str(root), recursive=True))  # noqa: PTH207 (the pattern is absolute)
+        found = [file for match in matches for file in (_files_under(match) if match.is_dir() else [match])]
+    else:
+        raise DataError(f"{root} does not exist. Check the path: in a config it starts from the config's folder.")
+    wanted = sorted({file for file in found if is_price_file(file.name) and not excluded(file.name, exclude)})
+    if not wanted:
+        raise DataError(f"{root} has no CSV, TXT, TSV, Parquet or Excel files. Check the path and `exclude`.")
+    return wanted
+
+
+def excluded(name: str, exclude: list[str]) -> bool:
+    """Whether a file's name is one of `exclude`, with or without its extension, or matches a pattern in it."""
+    return any(entry in (name, stem(name)) or fnmatch.fnmatchcase(name, entry) for entry in exclude)
+
+
+def _files_under(root: Path) -> list[Path]:
+    files = []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__"))]
+        files += [Path(folder, name) for name in names]
+    return files

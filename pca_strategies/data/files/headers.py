@@ -1,0 +1,89 @@
+"""What a column's header means."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+Field = Literal[
+    "date", "time", "symbol", "close", "adj_close", "open", "adj_open", "volume", "split", "dividend", "other"
+]
+
+# Headers in lower case without accents, spaces or punctuation. Where a file has several for one field, a
+# name in an earlier group wins, and two names in one group are ambiguous.
+_ALIASES: dict[Field, tuple[str, ...]] = {
+    "date": (
+        "date tradedate tradingdate tradingday pricedate datadate dlycaldt observationdate dates "
+        "dtyyyymmdd data datum fecha",
+        "datetime timestamp day dt asofdate gmttime localtime opentime",
+    ),
+    "time": ("time",),
+    "symbol": (
+        "symbol ticker tickersymbol tic symbols tickers",
+        "permno ric code stockcode tscode sym stock instrument security asset secid isin",
+        "name company",
+    ),
+    "adj_close": (
+        "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjustedcloseprice adjustedclosingprice",
+        "adjusted adjprice adjustedprice",
+    ),
+    "close": (
+        "close closeprice closingprice closelast closing pxlast schluss schlusskurs cierre fechamento "
+        "cloture zamkniecie",
+        "last lastprice price ultimo dernier zuletzt kurs prccd nav settle",
+        "value",
+    ),
+    "open": ("open openprice openingprice pxopen abertura apertura eroffnung erster ouverture ouv otwarcie",),
+    "adj_open": ("adjopen adjustedopen",),
+    "volume": ("volume vol pxvolume sharestraded totaltradedquantity volumen wolumen",),
+    "split": ("split splits stocksplits splitratio splitcoefficient splitfactor",),
+    "dividend": ("dividend dividends dividendamount exdividend divcash",),
+    "other": (
+        "high low highprice lowprice adjhigh adjlow adjvolume bid ask mid vwap change changepct return ret "
+        "returns openint per capitalgains maxima minima",
+    ),
+}
+_MEANINGS = {
+    alias: (field, rank)
+    for field, groups in _ALIASES.items()
+    for rank, group in enumerate(groups)
+    for alias in group.split()
+}
+_NUMBERING_OR_UNIT = re.compile(r"^\d+\. |\s*[(\[][^)\]]*[)\]]\s*$")  # as in "4. close" and "Close (USD)"
+_PAIR = re.compile(r"\('(.*)', '(.*)'\)")  # how pandas flattens two header levels
+_JOINT = re.compile(r"[._ ]")
+
+
+def plain(header: str) -> str:
+    """`header` in the form that the aliases have."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header).lower()))
+
+
+@lru_cache(maxsize=1024)
+def meaning(header: str) -> tuple[Field, int] | None:
+    """The field that `header` names and its rank among that field's names, or None."""
+    if pair := _PAIR.fullmatch(header):
+        return None if pair[2] else meaning(pair[1])
+    return _MEANINGS.get(plain(header)) or _MEANINGS.get(plain(_NUMBERING_OR_UNIT.sub("", header)))
+
+
+def field_of(header: str) -> Field | None:
+    """The field that `header` names, or None."""
+    found = meaning(header)
+    return found[0] if found else None
+
+
+def two_level(upper: object, lower: object) -> str:
+    """One header for a column that has two."""
+    return f"('{upper}', '{lower}')"
+
+
+def split_header(header: str) -> tuple[str, str] | None:
+    """(symbol, field's header) for one that names both, such as AAPL.Close or ('Close', 'AAPL')."""
+    if pair := _PAIR.fullmatch(header):
+        halves = [(pair[1], pair[2])]
+    else:
+        halves = [(header[: joint.start()], header[joint.end() :]) for joint in _JOINT.finditer(header)]
+    readings = [(a, b) for left, right in halves for a, b in ((left, right), (right, left)) if a and meaning(b)]
+    # OPEN and LOW are tickers too, so a half in capitals is the symbol. "Adj Close" is longer than "Close".
+    return max(readings, key=lambda reading: (not reading[1].isupper(), len(reading[1])), default=None)

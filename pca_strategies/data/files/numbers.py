@@ -1,0 +1,82 @@
+"""Columns of numbers, with currency signs, thousands marks and either decimal mark."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...arrays import Floats
+from ...errors import DataError
+
+_BLANK = r"(?i)^(|-+|—|–|\.|null|none|n/?a|[-+]?nan|[-+]?inf(inity)?|nd|<na>|#.*)$"
+_DECORATION = r"^[A-Z]{0,2}\p{Sc}|^[A-Z]{3}\b|\b[A-Z]{3}$|[\p{Sc}\p{Zs}\s'’]"
+_SUFFIXES = {"K": "e3", "M": "e6", "B": "e9"}
+_MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
+
+
+def _pattern(decimal: str) -> str:
+    point, group = (f"[{mark}]" for mark in _MARKS[decimal])
+    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
+    return rf"^[-+]?(({whole})({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$"
+
+
+def has_number(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whether each cell could be a number."""
+    return pc.match_substring_regex(cells.cast(pa.string()), r"^\W*[A-Z]{0,3}\W*\d[^a-zA-Z]*$").fill_null(False)
+
+
+def read_numbers(columns: list[pa.ChunkedArray], decimal: str | None, decimal_comma_likely: bool) -> list[Floats]:
+    """Each column as floats, NaN where blank. All the columns together settle which mark is the decimal."""
+    if decimal != "comma" and not decimal_comma_likely:
+        try:
+            return [_floats(column) for column in columns]
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            pass
+    texts = {at: _bare(column) for at, column in enumerate(columns) if not _is_numeric(column.type)}
+    chunks = [chunk for text in texts.values() for chunk in text.chunks]
+    point, group = _MARKS[_decimal_mark(pa.chunked_array(chunks, pa.string()), decimal, decimal_comma_likely)]
+    plain = {at: pc.replace_substring(pc.replace_substring(x, group, ""), point, ".") for at, x in texts.items()}
+    return [_floats(plain.get(at, column)) for at, column in enumerate(columns)]
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
+
+
+def _floats(column: pa.ChunkedArray) -> Floats:
+    if pa.types.is_boolean(column.type):
+        raise pa.ArrowInvalid("true and false are not numbers")
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+
+
+def _bare(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text with nothing left in it but signs, digits and marks, and null where it is blank."""
+    if pa.types.is_nested(column.type):
+        raise DataError(f"a column holds {column.type}, not numbers. Set `price_column`.")
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    text = pc.if_else(pc.match_substring_regex(text, _BLANK), None, text)
+    if pc.any(pc.match_substring_regex(text, r"[^-\d.,]")).as_py():
+        bare = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), _DECORATION, "")
+        for suffix, exponent in _SUFFIXES.items():
+            bare = pc.replace_substring_regex(bare, rf"(\d){suffix}$", rf"\1{exponent}")
+        text = pc.if_else(pc.match_substring_regex(bare, r"\d"), bare, text)
+    return text
+
+
+def _decimal_mark(text: pa.ChunkedArray, chosen: str | None, comma_likely: bool) -> str:
+    text = text.drop_null()
+    misfits = {
+        mark: text.filter(pc.invert(pc.match_substring_regex(text, _pattern(mark))))
+        for mark in ([chosen] if chosen else _MARKS)
+    }
+    fitting = [mark for mark, cells in misfits.items() if len(cells) == 0]
+    if not fitting:
+        value = min(misfits.values(), key=len)[0].as_py()
+        raise DataError(f"{value[:40]!r} is not a number like the others. Correct it, or leave the cell empty.")
+    if len(fitting) > 1:
+        doubtful = text.filter(pc.match_substring_regex(text, "[.,]" if comma_likely else ","))
+        if len(doubtful):
+            raise DataError(
+                f"its numbers, such as {doubtful[0].as_py()!r}, are ambiguous: the mark may be for decimals "
+                "or for thousands. Set `decimal` to point or comma."
+            )
+    return fitting[0]

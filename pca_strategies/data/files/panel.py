@@ -1,0 +1,135 @@
+"""Records from any number of sheets, laid out as one panel of dates × symbols."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Days, Floats, Indices, Names
+from ...config.universes import MAX_PRICES, ReadOptions
+from ...errors import DataError
+from ..adjust import adjust, is_unadjusted
+from ..prices import Prices
+from .headers import Field
+from .records import Records
+
+
+@dataclass
+class _Rows:
+    """One sheet's records, each with its cell in the flattened panel and its fields made alike."""
+
+    cells: Indices
+    values: dict[str, Floats]
+    records: Records
+
+
+def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
+    """One panel, without the dates and the symbols that have no real price."""
+    stamps = np.concatenate([records.stamps for records in sheets])
+    dates = np.unique(stamps[~np.isnat(stamps)].astype("datetime64[D]"))
+    symbols = np.array(sorted({symbol for records in sheets for symbol in records.symbols}), dtype=object)
+    if len(dates) * len(symbols) > MAX_PRICES:
+        raise DataError(
+            f"{len(dates):,} dates × {len(symbols):,} symbols is more than the {MAX_PRICES:,} prices that a "
+            "universe may have. Use fewer, and check that `symbol_column` and `date_column` are right."
+        )
+    rows = [_Rows(_cells(records, dates, symbols), _alike(records.values), records) for records in sheets]
+    panels = _scatter(rows, dates, symbols, options)
+
+    real = ~np.isnan(panels["close"])
+    if symbols[0] == "" and real[:, 0].any():
+        raise DataError(f"a price on {dates[real[:, 0].argmax()]} has no symbol. Add it, or delete the row.")
+    columns = real.any(axis=0) & np.array([symbol not in options.exclude for symbol in symbols])
+    priced = real[:, columns].any(axis=1)
+    if not priced.any():
+        raise DataError("there is no price above zero. Check the file and `exclude`, or set `price_column`.")
+    for name, panel in panels.items():
+        panels[name] = (panel if priced.all() else panel[priced]) if columns.all() else panel[np.ix_(priced, columns)]
+
+    prices = Prices(
+        dates[priced], symbols[columns], panels["close"], panels.get("open"), panels.get("volume"), panels.get("quoted")
+    )
+    if "split" in panels or "dividend" in panels:
+        splits, dividends = panels.get("split"), panels.get("dividend")
+        by_vendor = any(records.adjusted_by_vendor for records in sheets)
+        return adjust(prices, splits, dividends, is_unadjusted(prices, splits, dividends, options, by_vendor))
+    return prices
+
+
+def _cells(records: Records, dates: Days, symbols: Names) -> Indices:
+    cells = (dates.searchsorted(records.stamps.astype("datetime64[D]")) * len(symbols))[records.stamp_codes]
+    cells += symbols.searchsorted(np.array(records.symbols, dtype=object))[records.symbol_codes]
+    return cells
+
+
+def _real(prices: Floats) -> Floats:
+    """A price that is blank, not finite, zero or negative is missing."""
+    real = (prices > 0) & (prices < np.inf)
+    return prices if real.all() else np.where(real, prices, np.nan)
+
+
+def _alike(values: dict[Field, Floats]) -> dict[str, Floats]:
+    """Total-return `close` and `open`, the `quoted` close if that differs, and the rest. Empties `values`."""
+    if "close" in values and "adj_close" in values and np.isnan(values["adj_close"]).all():
+        raise DataError("the adjusted close is empty on every row. Set `price_column` to the close to use that.")
+    priced: tuple[Field, ...] = ("close", "adj_close", "open", "adj_open")
+    prices = {name: _real(values.pop(name)) for name in priced if name in values}
+    alike: dict[str, Floats] = {name: values.pop(name) for name in list(values)}
+    alike["close"] = prices["adj_close" if "adj_close" in prices else "close"]
+    if "close" in prices and "adj_close" in prices:
+        alike["quoted"] = prices["close"]
+        if "open" in prices:
+            alike["open"] = prices["open"] * (prices["adj_close"] / prices["close"])
+    elif "open" in prices and "close" in prices:
+        alike["open"] = prices["open"]
+    if "open" not in alike and "adj_open" in prices:
+        alike["open"] = prices["adj_open"]
+    return alike
+
+
+def _scatter(rows: list[_Rows], dates: Days, symbols: Names, options: ReadOptions) -> dict[str, Floats]:
+    taken = np.zeros(len(dates) * len(symbols), dtype=bool)
+    for sheet in rows:
+        taken[sheet.cells] = True
+    if np.count_nonzero(taken) < sum(len(sheet.cells) for sheet in rows):
+        rows = [_one_per_cell(rows, dates, symbols, options)]
+    panels = {}
+    for name in {name for sheet in rows for name in sheet.values}:
+        panels[name] = panel = np.full((len(dates), len(symbols)), np.nan)
+        for sheet in rows:
+            if name in sheet.values:
+                panel.ravel()[sheet.cells] = sheet.values[name]
+            elif name == "quoted":
+                panel.ravel()[sheet.cells] = sheet.values["close"]
+    return panels
+
+
+def _one_per_cell(rows: list[_Rows], dates: Days, symbols: Names, options: ReadOptions) -> _Rows:
+    """Merge rows that repeat each other, and, if asked to, the bars of one day."""
+    table = pd.concat(map(_as_table, rows)).dropna(subset="close")
+    bar = ["cell", "stamp", "clock"]
+
+    def refuse_differing(key: list[str], name: str, remedy: str) -> None:
+        spread = table.groupby(key, dropna=False)[name].agg(["min", "max"]).reset_index()
+        if len(clash := spread[spread["min"] < spread["max"]]):
+            row, column = divmod(int(clash["cell"].iloc[0]), len(symbols))
+            both = f"{clash['min'].iloc[0]} and {clash['max'].iloc[0]}"
+            raise DataError(f"{symbols[column]} has two different prices on {dates[row]}: {both}. {remedy}")
+
+    for name in table.filter(["close", "open"]).columns:
+        refuse_differing(bar, name, "Delete the wrong row, or set `symbol_column` if they are two symbols.")
+    if options.intraday == "refuse":
+        refuse_differing(["cell"], "close", "There are several bars a day: set `intraday: last` to use the last.")
+    days = table.groupby(bar, dropna=False).max().groupby("cell")
+    merged = days.last()
+    if options.intraday == "last":
+        merged.update(days.first().filter(["open"]))
+        merged.update(days.sum(min_count=1).filter(["volume"]))
+    return _Rows(merged.index.to_numpy(), {name: merged[name].to_numpy() for name in merged.columns}, rows[0].records)
+
+
+def _as_table(sheet: _Rows) -> pd.DataFrame:
+    records = sheet.records
+    clock = "" if records.clock is None else records.clock.to_pandas().astype(str).str.zfill(8).to_numpy()
+    stamps = records.stamps[records.stamp_codes]
+    return pd.DataFrame({"cell": sheet.cells, "stamp": stamps, "clock": clock, **sheet.values})

@@ -1,0 +1,104 @@
+"""A sheet's cells as typed records, one per row and symbol."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...arrays import Days, Floats, Mask
+from ...config.universes import ReadOptions
+from ...errors import DataError
+from .dates import read_dates
+from .headers import Field
+from .layout import Layout, find_layout
+from .numbers import has_number, read_numbers
+from .sheets import Sheet
+
+Codes = np.ndarray[tuple[int, ...], np.dtype[np.int32]]
+
+
+@dataclass(frozen=True)
+class Records:
+    """Values with their time and symbol. Times and symbols are listed once and referred to by place.
+
+    Attributes:
+        stamp_codes, symbol_codes: (records,) places in `stamps` and in `symbols`.
+        values: (records,) for each field.
+        clock: (records,) text that orders the rows of one day, if times have a column of their own.
+    """
+
+    stamps: Days
+    stamp_codes: Codes
+    symbols: list[str]
+    symbol_codes: Codes
+    values: dict[Field, Floats]
+    clock: pa.ChunkedArray | None
+    adjusted_by_vendor: bool
+
+
+def read_records(sheet: Sheet, options: ReadOptions) -> Records:
+    """All the data in `sheet`, without its notes, totals and empty rows."""
+    layout = find_layout(sheet.headers, options)
+    for symbol in options.exclude:
+        layout.series.pop(symbol, None)
+    numeric = list(dict.fromkeys(at for fields in layout.series.values() for at in fields.values()))
+    wanted = [layout.date, *(at for at in (layout.symbol, layout.time) if at is not None), *numeric]
+    cells = dict(zip(wanted, sheet.fetch(wanted), strict=True))
+    files = sheet.file_of_row()
+
+    stamps = read_dates(cells[layout.date], options)
+    stamp_codes = stamps.of_row
+    if np.isnat(stamps.distinct).any():
+        dated = ~np.isnat(stamps.distinct)[stamp_codes]
+        _refuse_undated_prices(dated, cells, layout, files)
+        cells = {at: column.filter(dated) for at, column in cells.items()}
+        stamp_codes, files = stamp_codes[dated], None if files is None else files[dated]
+    if not len(stamp_codes) or not numeric:
+        raise DataError("it has no rows of prices. Download or export it again.")
+    parsed = read_numbers([cells.pop(at) for at in numeric], options.decimal, sheet.decimal_comma_likely)
+    numbers = dict(zip(numeric, parsed, strict=True))
+
+    if None in layout.series:
+        values = {field: numbers[at] for field, at in layout.series[None].items()}
+        if layout.symbol is not None:
+            symbols, symbol_codes = _symbols(cells[layout.symbol])
+        else:
+            symbols = sheet.own_symbols
+            symbol_codes = np.zeros(len(stamp_codes), np.int32) if files is None else files.astype(np.int32)
+    else:
+        symbols, rows = [str(symbol) for symbol in layout.series], len(stamp_codes)
+        blank = np.full(rows, np.nan)
+        values = {
+            field: np.concatenate([numbers[own[field]] if field in own else blank for own in layout.series.values()])
+            for field in {field for own in layout.series.values() for field in own}
+        }
+        symbol_codes = np.arange(len(symbols), dtype=np.int32).repeat(rows)
+        stamp_codes = np.tile(stamp_codes, len(symbols))
+    clock = None if layout.time is None else cells[layout.time]
+    return Records(stamps.distinct, stamp_codes, symbols, symbol_codes, values, clock, layout.adjusted_by_vendor)
+
+
+def _symbols(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:
+    """Each distinct symbol as typed, "" for a blank one, and which one each row has."""
+    if not pa.types.is_dictionary(cells.type):
+        cells = pc.dictionary_encode(cells)
+    encoded = cells.unify_dictionaries().combine_chunks()
+    symbols = [symbol.strip() for symbol in encoded.dictionary.cast(pa.string()).to_pylist()]
+    return [*symbols, ""], encoded.indices.cast(pa.int32()).fill_null(len(symbols)).to_numpy()
+
+
+def _refuse_undated_prices(
+    dated: Mask, cells: dict[int, pa.ChunkedArray], layout: Layout, files: np.ndarray | None
+) -> None:
+    """A row with no date is a note, or a total at the foot. Anywhere else, a price on it would be lost."""
+    rows = np.flatnonzero(~dated)
+    priced = np.zeros(len(rows), dtype=bool)
+    for own in layout.series.values():
+        priced |= has_number(cells[own.get("adj_close", own.get("close", 0))].take(rows)).to_numpy()
+    for row in rows[priced].tolist():
+        cell = cells[layout.date][row].as_py()
+        end = len(dated) if files is None else int(files.searchsorted(files[row], "right"))
+        if dated[row:end].any() or not dated.any() or any(map(str.isdigit, str(cell))):
+            what = "no date" if cell is None else f"{str(cell)[:40]!r} for its date"
+            raise DataError(f"data row {row + 1} has a price, but {what}. Correct it, or set `date_column`.")

@@ -1,0 +1,82 @@
+"""Tables whose columns have headers and can be fetched, whatever they were stored as."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...arrays import Indices
+from ...config.universes import MAX_PRICES
+from ...errors import DataError
+from .headers import field_of, two_level
+
+
+class Sheet(ABC):
+    """A table before we know what its columns mean.
+
+    Attributes:
+        headers: one per column.
+        own_symbols: the symbol of each file in the sheet, for when no column gives one.
+        decimal_comma_likely: whether it came from a part of the world where 1.234 may be a thousand and more.
+    """
+
+    headers: list[str]
+    own_symbols: list[str]
+    decimal_comma_likely = False
+
+    @abstractmethod
+    def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
+        """The cells of those columns."""
+
+    def file_of_row(self) -> Indices | None:
+        """(rows,) each fetched row's place in `own_symbols`, or None if there is just one file."""
+        return None
+
+
+class ParquetSheet(Sheet):
+    """A Parquet file, of which only the columns that are asked for are decoded."""
+
+    def __init__(self, data: bytes, symbol: str) -> None:
+        self._data = pa.py_buffer(data)
+        try:
+            file = pq.ParquetFile(self._data)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise _damaged(error) from None
+        if file.metadata.num_rows > MAX_PRICES:
+            raise DataError(f"it has more than the {MAX_PRICES:,} rows that a universe may have. Split it.")
+        self._names = file.schema_arrow.names
+        self.headers, self.own_symbols = [name.strip() for name in self._names], [symbol]
+
+    def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Symbols come dictionary-encoded, which is how Parquet stores them."""
+        names = [self._names[column] for column in columns]
+        symbols = [name for name in names if field_of(name) == "symbol"]
+        try:
+            table = pq.ParquetFile(self._data, read_dictionary=symbols).read(names)
+            return [table[name] for name in names]
+        except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+            raise _damaged(error) from None
+
+
+def _damaged(error: Exception) -> DataError:
+    return DataError(f"it is not a whole Parquet file ({error}). Download or export it again.")
+
+
+class FrameSheet(Sheet):
+    """A DataFrame. Its index counts as columns, and two levels of headers as one."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        levels = range(0 if isinstance(frame.index, pd.RangeIndex) else frame.index.nlevels)
+        indexes = [frame.index.get_level_values(level).to_series() for level in levels]
+        self._columns = indexes + [column for _, column in frame.items()]
+        self.headers = [str(index.name or "") for index in indexes]
+        self.headers += [two_level(*h[-2:]) if isinstance(h, tuple) else str(h).strip() for h in frame.columns]
+        self.own_symbols = ["prices"]
+
+    def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Columns of mixed Python objects come as text."""
+        chosen = (self._columns[column] for column in columns)
+        typed = (column.astype("string") if column.dtype == object else column for column in chosen)
+        return [pa.table({"cells": column.array})["cells"] for column in typed]

@@ -1,0 +1,168 @@
+"""Delimited text: finds the header among titles and notes, and parses the rows below it."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ...arrays import Indices
+from ...errors import DataError
+from .dates import SPELT_DATE, looks_like_date
+from .headers import field_of, plain, two_level
+from .sheets import Sheet
+
+_DELIMITERS = ",\t;| "
+_LINES_SEARCHED = 100
+_ROWS_BELOW_HEADER = 3  # data starts within this many: a second header and a row of units may come first
+_LINE = re.compile(r"[^\r\n]+")
+_PADDING_BEFORE_QUOTE = re.compile(r'([,;|\t]) +"')
+_FILE_BREAK = "\x1e"
+
+
+@dataclass(frozen=True)
+class Header:
+    """The top of a text table. Files with equal headers can be parsed as one."""
+
+    names: tuple[str, ...]
+    delimiter: str
+    date_column: int
+
+
+@lru_cache(maxsize=256)
+def _delimiter(line: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        return sniffer.sniff(line[:200].replace('"', "").replace("'", "").strip(" "), _DELIMITERS).delimiter
+    except csv.Error:
+        return ","
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:
+        return [line]
+
+
+def split_text(text: str, date_header: str | None) -> tuple[Header, str]:
+    """A text's header, and all that comes below it.
+
+    The header is the last line above the data to name a date column. Failing that it is the line above
+    the first that starts with a date, as when pandas saves an index with no name.
+    """
+    for searched in (2, _LINES_SEARCHED):  # most files have the header first, and a folder has many files
+        lines = list(islice((m for m in _LINE.finditer(text) if m[0].strip(_DELIMITERS + '"')), searched))
+        for named in (True, False) if searched > 2 else (True,):
+            for at in range(len(lines) - 1):
+                if found := _header_at(lines, at, date_header, named):
+                    header, body = found[0], text[found[1] :]
+                    return header, _PADDING_BEFORE_QUOTE.sub(r'\1"', body) if '"' in body else body
+    if not lines:
+        raise DataError("it is empty. Download or export it again.")
+    raise DataError(
+        f"it has no header with rows of dates below it; it begins {lines[0][0][:60]!r}. "
+        "It needs a header such as date,symbol,close. If the dates have an unusual header, set `date_column`."
+    )
+
+
+def _header_at(lines: list[re.Match[str]], at: int, date_header: str | None, named: bool) -> tuple[Header, int] | None:
+    """The header on line `at` and where its data begins, or None if that line is not one."""
+    delimiter = _delimiter(lines[at][0])
+    names = _cells(lines[at][0], delimiter)
+    date_column = _date_column(names, date_header) if named else 0
+    if date_column is None or len(names) < 2 or any(map(SPELT_DATE.match, names)):
+        return None
+    for below in lines[at + 1 : at + 1 + (_ROWS_BELOW_HEADER if named else 1)]:
+        cells = _cells(below[0], delimiter)
+        if len(cells) > max(date_column, 1) and looks_like_date(cells[date_column]):
+            rows = [_cells(line[0], delimiter) for line in lines[max(at - 2, 0) :] if line.end() < below.end()]
+            names = _two_levels(rows, date_column) or names
+            spare = len(cells) - len(names) if not any(cells[len(names) :]) else 0  # separators that end a row
+            names = names[: len(cells)] if not any(names[len(cells) :]) else names
+            return Header((*names, *[""] * spare), delimiter, date_column), below.start()
+        if _date_column(cells, date_header) is not None:
+            break
+    return None
+
+
+def _date_column(names: list[str], date_header: str | None) -> int | None:
+    if date_header:
+        return next((at for at, name in enumerate(names) if plain(name) == plain(date_header)), None)
+    fields = [field_of(name) for name in names]
+    return next((fields.index(field) for field in ("date", "time") if field in fields), None)
+
+
+def _two_levels(rows: list[list[str]], date_column: int) -> list[str] | None:
+    """One header from yfinance's two, a row of fields and a row of tickers, if the last `rows` are those."""
+    full = [row for row in rows if len(row) == len(rows[-1]) and all(row[1:])]
+    if date_column or len(full) < 2:
+        return None
+    upper, lower = full[-2][1:], full[-1][1:]
+    labelled = "symbol" in (field_of(full[-2][0]), field_of(full[-1][0])) or not any(rows[-1][1:])
+    if labelled and any(all(map(field_of, level)) for level in (upper, lower)):
+        return ["date", *map(two_level, upper, lower)]
+    return None
+
+
+class TextSheet(Sheet):
+    """The rows of one or more files that have the same header. Parsing them at once is several times faster."""
+
+    def __init__(self, header: Header, bodies: list[str], own_symbols: list[str]) -> None:
+        self.headers, self.own_symbols = list(header.names), own_symbols
+        self.decimal_comma_likely = header.delimiter == ";"
+        self._header, self._bodies = header, bodies
+        self._file_of_row: Indices | None = None
+        self._misshapen = ""
+
+    def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Every cell comes as text, so that no ticker is taken for a number or for a missing value."""
+        names = [str(column) for column in range(len(self.headers))]
+        wanted = [str(column) for column in dict.fromkeys([*columns, self._header.date_column])]
+        file_break = f"\n{self._header.delimiter.join([_FILE_BREAK] * len(names))}\n"
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(file_break.join(self._bodies).encode()),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
+                pyarrow.csv.ParseOptions(delimiter=self._header.delimiter, invalid_row_handler=self._other_width),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=wanted,
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    strings_can_be_null=True,
+                    null_values=["", _FILE_BREAK] if len(self._bodies) == 1 else [""],
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            raise DataError(self._misshapen or f"it cannot be read as a table ({error}).") from None
+        if len(self._bodies) > 1:
+            breaks = pc.equal(table[str(self._header.date_column)], _FILE_BREAK).fill_null(False)
+            rows = np.flatnonzero(breaks.to_numpy())
+            if len(rows) != len(self._bodies) - 1:
+                raise DataError("a quotation mark is left open.")
+            self._file_of_row = np.arange(len(rows) + 1).repeat(np.diff(rows, prepend=-1, append=len(table)) - 1)
+            table = table.filter(pc.invert(breaks))
+        return [table[str(column)] for column in columns]
+
+    def file_of_row(self) -> Indices | None:
+        """Known once columns have been fetched."""
+        return self._file_of_row
+
+    def _other_width(self, row: Any) -> str:
+        """A note or footer is skipped. A row of data with cells missing or to spare is an error."""
+        cells = _cells(row.text, self._header.delimiter)
+        if "\n" not in row.text and not any(map(looks_like_date, cells[: self._header.date_column + 1])):
+            return "skip"
+        self._misshapen = (
+            f"the row {row.text[:80]!r} has {row.actual_columns} cells, but the header has "
+            f"{row.expected_columns}. Mend or delete that row, and put numbers with commas in quotes."
+        )
+        return "error"

@@ -1,0 +1,90 @@
+"""A universe's prices as one panel."""
+
+import datetime
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Days, Floats, Mask, Names
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    """One date's cross-section. Each array has shape (symbols,) and means what it does in `Prices`."""
+
+    date: datetime.date
+    close: Floats
+    open: Floats | None = None
+    volume: Floats | None = None
+    unadjusted_close: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """Daily prices. Each panel has shape (dates, symbols), with NaN where the value is missing.
+
+    Attributes:
+        dates, symbols: both ascending.
+        closes: total-return closes: adjusted, where the source has that.
+        opens: scaled by the same factor as the closes.
+        volumes: shares traded.
+        unadjusted_closes: closes as quoted, where they differ from `closes`.
+        earlier_close: (symbols,) the last real close before the first date, if earlier dates were cut off.
+        file_hashes: the SHA-256 of each file that was read.
+    """
+
+    dates: Days
+    symbols: Names
+    closes: Floats
+    opens: Floats | None = None
+    volumes: Floats | None = None
+    unadjusted_closes: Floats | None = None
+    earlier_close: Floats | None = None
+    file_hashes: dict[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        span = f", {self.dates[0]} to {self.dates[-1]}" if len(self.dates) else ""
+        return f"<Prices: {len(self.symbols)} symbols, {len(self.dates)} bars{span}>"
+
+    @property
+    def close(self) -> pd.DataFrame:
+        """Total-return closes, dates × symbols."""
+        return self._frame(self.closes)
+
+    @property
+    def open(self) -> pd.DataFrame | None:
+        """Opens on the same scale as the closes, dates × symbols, if the source has them."""
+        return None if self.opens is None else self._frame(self.opens)
+
+    @property
+    def volume(self) -> pd.DataFrame | None:
+        """Shares traded, dates × symbols, if the source has them."""
+        return None if self.volumes is None else self._frame(self.volumes)
+
+    def _frame(self, panel: Floats) -> pd.DataFrame:
+        dates = pd.DatetimeIndex(self.dates.astype("datetime64[ns]"), name="date")
+        return pd.DataFrame(panel, dates, pd.Index(list(self.symbols), name="symbol"), copy=True)
+
+    def _panels(self) -> dict[str, Any]:
+        panels = {name: getattr(self, name) for name in ("closes", "opens", "volumes", "unadjusted_closes")}
+        return {name: panel for name, panel in panels.items() if panel is not None}
+
+    def bar(self, row: int) -> Bar:
+        """A copy of one date's values, which holds no reference to any other date's."""
+        panels = (self.opens, self.volumes, self.unadjusted_closes)
+        others = (None if panel is None else panel[row].copy() for panel in panels)
+        return Bar(self.dates[row].item(), self.closes[row].copy(), *others)
+
+    def rows(self, keep: slice | Mask) -> "Prices":
+        """Only the dates that `keep` selects."""
+        return replace(self, dates=self.dates[keep], **{name: x[keep] for name, x in self._panels().items()})
+
+    def since(self, row: int) -> "Prices":
+        """The dates from `row` on, remembering the last price that each symbol had before it."""
+        if row == 0:
+            return self
+        latest = row - 1 - np.isnan(self.closes[row - 1 :: -1]).argmin(axis=0)
+        earlier = self.closes[latest, np.arange(len(self.symbols))]
+        return replace(self.rows(slice(row, None)), earlier_close=earlier)

@@ -1,0 +1,1 @@
+"""Prices, orders and accounting inside a Backtrader `Cerebro`. Strategies see only an `Account`."""

@@ -1,0 +1,60 @@
+"""What happened in an account on one bar."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Indices
+from .events import Event
+
+
+class Fills(NamedTuple):
+    """Trades, as arrays of shape (trades,). `shares` is negative for a sale."""
+
+    columns: Indices
+    shares: Floats
+    prices: Floats
+
+    @property
+    def traded_value(self) -> float:
+        """Σ |shares| · price."""
+        return float(np.abs(self.shares).dot(self.prices))
+
+
+NO_FILLS = Fills(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """The state of an account at one close, and how it got there. Amounts are money.
+
+    Attributes:
+        shares: (symbols,) held, negative when short.
+        fills: the orders that were filled.
+        commission, slippage: what they cost in all.
+        fill_costs: (trades,) what each cost, where that is not in proportion to its value.
+        close_outs: delistings, returns from a halt, and the positions of a ruined account.
+    """
+
+    shares: Floats
+    cash: float
+    equity: float
+    fills: Fills = NO_FILLS
+    commission: float = 0.0
+    slippage: float = 0.0
+    borrow_fee: float = 0.0
+    close_outs: list[Event] = field(default_factory=list)
+    fill_costs: Floats | None = None
+
+    def cost_of_each_fill(self) -> Floats:
+        """(trades,) commission plus slippage."""
+        if self.fill_costs is not None:
+            return self.fill_costs
+        values = np.abs(self.fills.shares) * self.fills.prices
+        return values * ((self.commission + self.slippage) / (self.fills.traded_value or 1))
+
+    @property
+    def ruined(self) -> bool:
+        """Whether nothing is left. A ruined account trades no more."""
+        return self.equity <= 0

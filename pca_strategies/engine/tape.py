@@ -1,0 +1,96 @@
+"""Screens each bar's prices, so that a one-day bad tick is never traded or valued."""
+
+import datetime
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Mask, moved_beyond
+from ..data.prices import Bar
+from .events import Event, EventKind
+
+
+@dataclass(frozen=True, slots=True)
+class Quotes:
+    """One bar's prices as the books see them. Arrays have shape (symbols,).
+
+    Attributes:
+        days: calendar days since the previous bar.
+        close, open: prices that can be traded, NaN where missing or suspect.
+        mark, previous_mark: the last close that was not suspect, today and on the previous bar; 0 if none.
+        bars_unpriced: how many bars in a row, ending today, have had no such close.
+        oddities: (kind, column, price) of each suspect price, and of each mark that moved beyond the limit.
+    """
+
+    date: datetime.date
+    days: int
+    close: Floats
+    open: Floats
+    mark: Floats
+    previous_mark: Floats
+    bars_unpriced: Indices
+    oddities: list[tuple[EventKind, int, float]]
+
+    def events(self, held: Floats) -> list[Event]:
+        """The oddities, with what each did to the shares `held` (symbols,) coming into the bar."""
+        events = []
+        for kind, column, price in self.oddities:
+            reference, shares = self.previous_mark[column], held[column]
+            booked = shares * (price - reference) if kind == "large_move" else 0.0
+            events.append(Event(self.date, column, kind, price, reference, shares, booked))
+        return events
+
+
+class Tape:
+    """Turns bars into quotes, in order.
+
+    A price is suspect if it differs by more than a factor of `max_move` both from the symbol's previous
+    real close and from its last close that was not suspect. A true crash is therefore booked a day late.
+
+    Args:
+        earlier_close: (symbols,) the last real close before the first bar, NaN where there is none.
+        screens_opens: whether opens are traded at. If not, they are ignored.
+    """
+
+    def __init__(self, earlier_close: Floats, max_move: float, screens_opens: bool) -> None:
+        self._screens_opens = screens_opens
+        self._max_move = max_move
+        self._last_real = self._last_good = earlier_close
+        self._mark = np.nan_to_num(earlier_close)
+        self._bars_unpriced = np.zeros(len(earlier_close), dtype=np.intp)
+        self._no_prices = np.full(len(earlier_close), np.nan)
+        self._date: datetime.date | None = None
+
+    def read(self, bar: Bar) -> Quotes:
+        """The quotes of the next bar."""
+        oddities: list[tuple[EventKind, int, float]] = []
+        close = self._screen(bar.close, "suspect_close", "large_move", oddities)
+        unpriced = np.isnan(close)
+        opening = self._no_prices
+        if self._screens_opens and bar.open is not None:  # a bad close taints the whole row that it came in
+            opening = self._screen(np.where(unpriced, np.nan, bar.open), "suspect_open", None, oddities)
+
+        previous_mark, days = self._mark, (bar.date - (self._date or bar.date)).days
+        self._date = bar.date
+        self._last_real = np.where(np.isnan(bar.close), self._last_real, bar.close)
+        self._last_good = np.where(unpriced, self._last_good, close)
+        self._mark = np.where(unpriced, previous_mark, close)
+        self._bars_unpriced = (self._bars_unpriced + 1) * unpriced
+        return Quotes(bar.date, days, close, opening, self._mark, previous_mark, self._bars_unpriced, oddities)
+
+    def _screen(
+        self,
+        prices: Floats,
+        if_suspect: EventKind,
+        if_confirmed: EventKind | None,
+        oddities: list[tuple[EventKind, int, float]],
+    ) -> Floats:
+        """`prices` with the suspect ones blanked. Every jump is added to `oddities`."""
+        jumped = moved_beyond(prices, self._last_good, self._max_move)
+        if not jumped.any():
+            return prices
+        suspect: Mask = jumped & moved_beyond(prices, self._last_real, self._max_move)
+        for column in np.flatnonzero(jumped).tolist():
+            if kind := if_suspect if suspect[column] else if_confirmed:
+                oddities.append((kind, column, prices[column]))
+        return np.where(suspect, np.nan, prices)

@@ -1,0 +1,43 @@
+"""The errors that a user can put right. Each message names the cause and the remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+Key = tuple[str | int, ...]
+"""A place in a config, such as ("strategy", "top_n")."""
+
+
+class UserError(Exception):
+    """A mistake in what the user gave us. The command line prints it and exits 2."""
+
+
+class ConfigError(UserError):
+    """A setting is unknown, repeated or out of range. `key` says which, so that its line can be named."""
+
+    def __init__(self, problem: str, key: Key = ()) -> None:
+        super().__init__(problem, key)
+        self.problem = problem
+        self.key = key
+
+    def __str__(self) -> str:
+        return f"{'.'.join(map(str, self.key))}: {self.problem}" if self.key else self.problem
+
+
+class DataError(UserError):
+    """Prices are missing, unreadable, ambiguous or too few for the settings."""
+
+
+class StrategyError(UserError):
+    """A strategy or analyzer failed, or asked for something that its engine cannot do."""
+
+
+class RunFolderError(UserError):
+    """A run folder cannot be written or read."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known word nearest to a misspelt one, or else lists them all."""
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"The choices are {', '.join(choices)}." if choices else "There are none to choose from."

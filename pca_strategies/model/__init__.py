@@ -1,0 +1,1 @@
+"""The rolling factor model: arrays in, arrays out."""

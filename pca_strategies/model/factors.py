@@ -1,0 +1,50 @@
+"""A fitted factor model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+
+
+@dataclass(frozen=True)
+class FactorModel:
+    """Principal components of one window of returns, largest first.
+
+    Attributes:
+        mean: (symbols,) mean return per bar.
+        scale: (symbols,) what each centred column was divided by: its standard deviation for the
+            correlation matrix, and 1 for the covariance matrix.
+        eigenvalues: (components,) variances per bar. Components with no variance are left out.
+        vectors: (symbols, components) unit eigenvectors. Their signs are arbitrary.
+        total_variance: the trace of the matrix.
+    """
+
+    mean: Floats
+    scale: Floats
+    eigenvalues: Floats
+    vectors: Floats
+    total_variance: float
+
+    @property
+    def variance_shares(self) -> Floats:
+        """(components,) the fraction of all variance that each component explains."""
+        return self.eigenvalues / self.total_variance
+
+    def leading(self, count: int) -> "FactorModel":
+        """The model of the `count` largest components."""
+        return FactorModel(
+            self.mean, self.scale, self.eigenvalues[:count], self.vectors[:, :count], self.total_variance
+        )
+
+    def project(self, returns: Floats) -> Floats:
+        """V Vᵀ r in return units: the part of `returns` (..., symbols) that the components span."""
+        return (returns / self.scale) @ self.vectors @ self.vectors.T * self.scale
+
+    def expected(self, returns: Floats) -> Floats:
+        """m + V Vᵀ (r - m): the fitted value of regressing centred `returns` (..., symbols) on V."""
+        return self.mean + self.project(returns - self.mean)
+
+    def shocks(self, periods: float) -> Floats:
+        """(symbols, components) each symbol's return in a one-standard-deviation move over `periods` bars."""
+        return self.scale[:, None] * self.vectors * np.sqrt(periods * self.eigenvalues)

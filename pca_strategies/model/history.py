@@ -1,0 +1,81 @@
+"""The window of closes and returns, and which symbols have a history fit for the model."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats, Mask, moved_beyond
+from .trail import Trail
+
+_LARGEST_RETURN = 1e100  # its square is still finite, so a masked-out column cannot make a sum NaN
+
+
+class History:
+    """Takes one bar of closes at a time and keeps the last `lookback` of them.
+
+    Args:
+        earlier_close: (symbols,) the last real price before the first bar, NaN where there is none.
+        lookback: closes in the window, which has one return fewer.
+        min_coverage: the share of the window's closes that must be real.
+        max_move: the factor by which one return may multiply or divide a price.
+    """
+
+    def __init__(self, earlier_close: Floats, lookback: int, min_coverage: float, max_move: float) -> None:
+        width = len(earlier_close)
+        self.bars = 0
+        self._lookback = lookback
+        self._max_move = max_move
+        self._real_needed = math.ceil(round(min_coverage * lookback, 9))
+        self._closes = Trail(lookback, width)
+        self._returns = Trail(lookback - 1, width)
+        self._was_real: list[Mask] = []
+        self._real_count = np.zeros(width, dtype=np.intp)
+        self._last_close = earlier_close
+        # The latest bar whose return was undefined or too large, and the latest whose return was not zero.
+        self._last_unfit = np.zeros(width, dtype=np.intp)
+        self._last_change = np.zeros(width, dtype=np.intp)
+
+    def append(self, close: Floats) -> None:
+        """Add today's closes, shape (symbols,), NaN where missing."""
+        real = ~np.isnan(close)
+        previous = self._last_close
+        self._last_close = filled = np.where(real, close, previous)
+        unlisted = np.isnan(previous)
+        with np.errstate(over="ignore"):
+            returns = np.minimum(filled / previous - 1, _LARGEST_RETURN)
+            self._last_unfit[unlisted | moved_beyond(filled, previous, self._max_move)] = self.bars
+        returns[unlisted] = 0
+        self._last_change[returns != 0] = self.bars
+        self._closes.append(filled)
+        self._returns.append(returns)
+
+        self._was_real.append(real)
+        self._real_count += real
+        if len(self._was_real) > self._lookback:
+            self._real_count -= self._was_real.pop(0)
+        self.bars += 1
+
+    @property
+    def full(self) -> bool:
+        """Whether a whole window has been seen."""
+        return self.bars >= self._lookback
+
+    @property
+    def closes(self) -> Floats:
+        """(lookback, symbols), oldest first. A missing price takes the last real one."""
+        return self._closes.rows
+
+    @property
+    def returns(self) -> Floats:
+        """(lookback - 1, symbols), oldest first. Zero up to a symbol's first price."""
+        return self._returns.rows
+
+    def eligible(self) -> Mask:
+        """(symbols,) priced today and since the window began, well covered, never jumping, not constant."""
+        first_bar = self.bars - self._lookback
+        return (
+            self._was_real[-1]
+            & (self._last_unfit <= first_bar)
+            & (self._last_change > first_bar)
+            & (self._real_count >= self._real_needed)
+        )

@@ -1,0 +1,130 @@
+"""PCA of a window that moves forward one bar at a time."""
+
+from typing import Literal
+
+import numpy as np
+import scipy.linalg
+
+from ..arrays import Floats, Indices, read_only
+from .factors import FactorModel
+from .lanczos import Lanczos
+from .products import CrossProducts, SlidingGram, SlidingScatter, fresh_products, standardise
+from .threads import one_blas_thread
+
+FactorCount = int | float | Literal["marchenko_pastur"]
+
+# Cross-products square the data, so they resolve an eigenvalue to 1e-9 only if it is this large beside them.
+_RESOLVED = 1e-6
+# LAPACK beats Lanczos on small matrices, and when many of the components are wanted.
+_LANCZOS_MIN_SIZE = 80
+_LANCZOS_MAX_SHARE = 0.1
+
+
+class RollingPCA:
+    """Fits the model on each bar, reusing the last bar's work where that is faster and just as exact.
+
+    Args:
+        n_factors: a count, a share of variance to explain, or "marchenko_pastur".
+        correlation: decompose the correlation matrix in place of the covariance matrix.
+
+    Attributes:
+        iterated: how many fits Lanczos answered. LAPACK answered the rest.
+    """
+
+    def __init__(self, n_factors: FactorCount, correlation: bool = False) -> None:
+        self.iterated = 0
+        self._n_factors = n_factors
+        self._correlation = correlation
+        self._lanczos = Lanczos()
+        self._sliding: SlidingGram | SlidingScatter | None = None
+        self._last_bar = 0
+        self._hint: Floats | None = None  # the sum of the last matrix's leading vectors
+
+    def fit(self, returns: Floats, columns: Indices, bar: int, at_least: int = 0) -> tuple[FactorModel, int]:
+        """The model of one window, and how many of its components `n_factors` asks for.
+
+        Args:
+            returns: (rows, symbols) finite, oldest first. It must not be changed afterwards.
+            columns: (eligible,) the symbols to model, ascending.
+            bar: the number of the window's last bar. Consecutive bars share work.
+            at_least: include this many components even if `n_factors` asks for fewer.
+        """
+        with one_blas_thread():
+            products = self._products(returns, columns, bar)
+            trace = products.trace
+            if isinstance(self._n_factors, float):
+                values, vectors = _by_lapack(products.centred(), len(products.matrix))
+                count = int(np.searchsorted(values.cumsum(), self._n_factors * trace)) + 1
+                values, vectors = values[: max(count, at_least)], vectors[:, : max(count, at_least)]
+            else:
+                count = self._count(products, returns, columns)
+                values, vectors = self._largest(products, max(count, at_least))
+
+            if values[-1] <= _RESOLVED * products.magnitude:
+                values, vectors, trace = _by_svd(returns, columns, self._correlation, len(values))
+            elif products.is_gram:
+                vectors = ((vectors / np.sqrt(values)).T @ returns).take(columns, axis=1)
+                vectors = (vectors / products.scale).T
+
+        degrees = len(returns) - 1
+        arrays = (products.mean, products.scale, values / degrees, vectors)
+        mean, scale, eigenvalues, vectors = map(read_only, arrays)
+        return FactorModel(mean, scale, eigenvalues, vectors, trace / degrees), min(count, len(values))
+
+    def _products(self, returns: Floats, columns: Indices, bar: int) -> CrossProducts:
+        wide = len(columns) > len(returns)
+        consecutive, self._last_bar = bar == self._last_bar + 1, bar
+        if wide and self._correlation:  # every column's scale changes on every bar, so nothing can be kept
+            self._sliding = None
+            return fresh_products(returns, columns, correlation=True)
+        if consecutive and self._sliding and wide == isinstance(self._sliding, SlidingGram):
+            self._sliding.slide(returns, columns)
+        elif wide:
+            self._sliding = SlidingGram(returns, columns)
+        else:
+            self._sliding = SlidingScatter(returns, columns, self._correlation)
+        return self._sliding.products()
+
+    def _count(self, products: CrossProducts, returns: Floats, columns: Indices) -> int:
+        if isinstance(self._n_factors, int):
+            return self._n_factors
+        if not self._correlation:
+            products = fresh_products(returns, columns, correlation=True)
+        noise_edge = (1 + np.sqrt(len(columns) / len(returns))) ** 2
+        values = np.linalg.eigvalsh(products.centred()) / (len(returns) - 1)
+        return max(int((values > noise_edge).sum()), 1)
+
+    def _largest(self, products: CrossProducts, count: int) -> tuple[Floats, Floats]:
+        size = len(products.matrix)
+        if size < _LANCZOS_MIN_SIZE or count > _LANCZOS_MAX_SHARE * size:
+            return _by_lapack(products.centred(), min(count, size))
+        pairs = None
+        if self._hint is not None:
+            start = np.zeros(size)
+            kept = self._hint[products.is_gram :][:size]  # a Gram matrix has lost its oldest row
+            start[: len(kept)] = kept
+            pairs = self._lanczos.solve(products, count, start)
+        self.iterated += pairs is not None
+        values, vectors = pairs or _by_lapack(products.centred(), count)
+        self._hint = vectors.sum(axis=1)
+        return values, vectors
+
+
+def _by_lapack(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    size = len(matrix)
+    if 6 * count <= size:
+        subset = (size - count, size - 1)
+        values, vectors = scipy.linalg.eigh(matrix, subset_by_index=subset, check_finite=False)
+        if len(values) == count:  # bisection can come back short when eigenvalues are equal
+            return values[::-1], vectors[:, ::-1]
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def _by_svd(returns: Floats, columns: Indices, correlation: bool, count: int) -> tuple[Floats, Floats, float]:
+    """Slow, but exact when one huge return dwarfs the rest, or the window has fewer than `count` components."""
+    centred = standardise(returns, columns, correlation)[0]
+    _, singular, right = scipy.linalg.svd(centred, full_matrices=False, lapack_driver="gesvd")
+    rank = int((singular > singular[0] * max(centred.shape) * np.finfo(float).eps).sum())
+    count = min(count, rank)
+    return singular[:count] ** 2, right[:count].T, float(singular @ singular)

@@ -1,0 +1,1 @@
+"""Experiments: from a config to results, and from results to a run folder and back."""

@@ -1,0 +1,96 @@
+"""Runs a plan's universes, side by side in other processes when that is faster."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import ConfigError, UserError
+from .backtest import Backtest
+from .results import UniverseResult
+
+Progress = Callable[[int, int], None]
+"""Called now and then with the bars done and the bars in all."""
+
+_WORTH_FORKING_BARS = 300  # bars that would run beside the longest universe's; a fork costs about 50 of them
+_POLL_SECONDS = 0.1
+
+_inherited: tuple[list[Backtest], Any, Any]  # in a worker: the backtests, each one's bars done, a flag to stop
+
+
+@contextmanager
+def naming(universe: str) -> Iterator[None]:
+    """Say which universe a user's error came from."""
+    try:
+        yield
+    except ConfigError:
+        raise
+    except UserError as error:
+        raise type(error)(f"universe {universe}: {error}") from error.__cause__
+
+
+def run_all(backtests: list[Backtest], progress: Progress) -> list[UniverseResult]:
+    """Each backtest's result, in order. It is the same however the work was shared out."""
+    bars = [len(backtest.prices.dates) for backtest in backtests]
+    # Only a forked worker pays: a new interpreter spends longer on imports than a universe takes to run.
+    # Forking is safe only on Linux, and a daemon process may not have children.
+    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
+    if can_fork and (cores := len(os.sched_getaffinity(0))) > 1 and sum(bars) - max(bars) > _WORTH_FORKING_BARS:
+        # One worker too many keeps every core busy to the end when the universes do not divide evenly.
+        return _run_forked(backtests, min(len(backtests), cores + 1), lambda done: progress(done, sum(bars)))
+    counter = iter(range(1, sys.maxsize))
+    return [_run(backtest, lambda: progress(next(counter), sum(bars))) for backtest in backtests]
+
+
+def _run(backtest: Backtest, on_bar: Callable[[], None]) -> UniverseResult:
+    with naming(backtest.universe):
+        return backtest.run(on_bar)
+
+
+def _run_forked(backtests: list[Backtest], workers: int, report: Callable[[int], None]) -> list[UniverseResult]:
+    context = multiprocessing.get_context("fork")
+    done, stop = context.RawArray("q", len(backtests)), context.RawValue("b", False)
+    with ProcessPoolExecutor(workers, context, _start_worker, (backtests, done, stop, os.getpid())) as pool:
+        try:
+            futures = [pool.submit(_work, at) for at in range(len(backtests))]
+            while True:
+                finished, running = wait(futures, _POLL_SECONDS, FIRST_EXCEPTION)
+                results = [future.result() for future in futures if future in finished]
+                report(sum(done))
+                if not running:
+                    return results
+        except BrokenExecutor:
+            raise UserError("a worker process died, most likely out of memory. Run fewer universes at once.") from None
+        finally:
+            stop.value = True
+
+
+def _start_worker(backtests: list[Backtest], done: Any, stop: Any, parent: int) -> None:
+    global _inherited
+    _inherited = backtests, done, stop
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and raises the flag
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def die_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_POLL_SECONDS * 5)
+        os._exit(1)
+
+    threading.Thread(target=die_with_parent, daemon=True).start()
+
+
+def _work(at: int) -> UniverseResult:
+    backtests, done, stop = _inherited
+
+    def on_bar() -> None:
+        done[at] += 1
+        if stop.value:
+            raise KeyboardInterrupt
+
+    return _run(backtests[at], on_bar)

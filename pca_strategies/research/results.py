@@ -1,0 +1,86 @@
+"""What a run gives back, fresh or from disk."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..errors import suggest
+
+
+@dataclass(frozen=True, eq=False)
+class UniverseResult:
+    """One universe's figures and tables. A table is also an attribute, as in `result.daily`."""
+
+    summary: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables = vars(self).get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"there is no table '{name}'. {suggest(name, tables)}")
+        table: pd.DataFrame = tables[name]
+        return table
+
+    def __dir__(self) -> list[str]:
+        return ["summary", "tables", *self.tables]
+
+    def __repr__(self) -> str:
+        return f"<UniverseResult with tables {', '.join(self.tables)}>"
+
+
+@dataclass(frozen=True, eq=False)
+class RunResult:
+    """A whole run. `result[name]` is one universe.
+
+    Attributes:
+        config: the resolved config, which `run` takes as it is.
+        manifest: the format version, library versions and hashes of the input.
+        folder: where it is saved, if it is.
+    """
+
+    config: dict[str, Any]
+    manifest: dict[str, Any]
+    universes: dict[str, UniverseResult]
+    folder: Path | None = None
+
+    def __getitem__(self, name: str) -> UniverseResult:
+        if name not in self.universes:
+            raise KeyError(f"there is no universe '{name}'. {suggest(str(name), self.universes)}")
+        return self.universes[name]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        universes = {name: universe.summary for name, universe in self.universes.items()}
+        return {"name": self.config["name"], "universes": universes}
+
+    def table(self) -> pd.DataFrame:
+        """The figures side by side: a row per figure and a column per universe."""
+        return pd.DataFrame(
+            {
+                name: {key: value for key, value in universe.summary.items() if not isinstance(value, list | dict)}
+                for name, universe in self.universes.items()
+            }
+        )
+
+    def __repr__(self) -> str:
+        headline = ["simulated", "final_equity", "final_equity_before_costs", "sharpe", "unit_pnl_annual"]
+        return f"{self.config['name']}\n{self.table().loc[headline]}"
+
+
+def strict_json(value: Any) -> Any:
+    """`value` in the types that JSON has. A number that is not finite becomes None, and a date its ISO text."""
+    if isinstance(value, dict):
+        return {str(strict_json(key)): strict_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict_json(item) for item in value]
+    if hasattr(value, "tolist"):
+        return strict_json(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

@@ -1,0 +1,102 @@
+"""Performance statistics of a daily record. One that is undefined, such as a flat line's Sharpe ratio, is NaN."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+
+_STUDY_DAYS_PER_YEAR = 250  # the published study's, kept so that unit PnL can be compared with it
+
+
+def _ratio(numerator: float, denominator: float) -> float:
+    return float(numerator / denominator) if denominator > 0 else math.nan
+
+
+def _deviation(returns: Floats) -> float:
+    return float(returns.std(ddof=1)) if len(returns) > 1 else math.nan
+
+
+def _mean(values: Floats) -> float:
+    return _ratio(values.sum(), len(values))
+
+
+def sharpe(returns: Floats, periods_per_year: float) -> float:
+    """Mean over standard deviation of `returns` (bars,), annualised, with no risk-free rate."""
+    return _ratio(_mean(returns), _deviation(returns)) * math.sqrt(periods_per_year)
+
+
+def newey_west_covariance(scores: Floats) -> Floats:
+    """(k, k) the long-run covariance of the sum of `scores` (bars, k), with ⌊4 (T/100)^(2/9)⌋ Bartlett lags."""
+    lags = math.floor(4 * (len(scores) / 100) ** (2 / 9))
+    total = scores.T @ scores
+    for lag in range(1, min(lags, len(scores) - 1) + 1):
+        cross = scores[lag:].T @ scores[:-lag]
+        total += (1 - lag / (lags + 1)) * (cross + cross.T)
+    return total
+
+
+def t_statistic(returns: Floats) -> float:
+    """The mean of `returns` (bars,) over its Newey-West standard error. Within ±2 it could well be luck."""
+    residuals = (returns - _mean(returns))[:, None]
+    return _ratio(returns.sum(), math.sqrt(max(newey_west_covariance(residuals)[0, 0], 0)))
+
+
+def drawdown(equity: Floats) -> tuple[float, int]:
+    """The deepest fall of `equity` (bars,) from a peak, as a negative fraction, and the bars it spent below it."""
+    depth = equity / np.maximum.accumulate(equity) - 1
+    trough = int(depth.argmin())
+    peaks = np.append(np.flatnonzero(depth == 0), len(depth))
+    recovery = int(peaks.searchsorted(trough, "right"))
+    return float(depth[trough]), int(peaks[recovery] - peaks[recovery - 1] - 1)
+
+
+def curve_statistics(equity: Floats, periods_per_year: float) -> dict[str, float]:
+    """Growth and risk of `equity` (bars,), which starts at the first decision."""
+    returns = equity[1:] / equity[:-1] - 1
+    growth = equity[-1] / equity[0]
+    with np.errstate(over="ignore"):
+        cagr = float(np.maximum(growth, 0) ** (periods_per_year / len(returns)) - 1) if len(returns) else math.nan
+    deepest, bars_under = drawdown(equity)
+    downside = math.sqrt(_mean(np.minimum(returns, 0) ** 2))
+    return {
+        "final_equity": float(equity[-1]),
+        "total_return": float(growth - 1),
+        "cagr": cagr,
+        "volatility": _deviation(returns) * math.sqrt(periods_per_year),
+        "sharpe": sharpe(returns, periods_per_year),
+        "sharpe_t_stat": t_statistic(returns),
+        "sortino": _ratio(_mean(returns), downside) * math.sqrt(periods_per_year),
+        "max_drawdown": deepest,
+        "max_drawdown_bars": bars_under,
+        "calmar": _ratio(cagr, -deepest),
+    }
+
+
+def trading_period(daily: pd.DataFrame, first_decision: int) -> pd.DataFrame:
+    """The rows of `daily` from the first decision to the end, or to the day of ruin."""
+    ruined = np.flatnonzero(daily["equity"].to_numpy() <= 0)
+    return daily.iloc[first_decision : ruined[0] + 1 if len(ruined) else None]
+
+
+def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, float]:
+    """The figures of one universe's `daily` table. Only unit PnL takes in the rows before `first_decision`."""
+    live = trading_period(daily, first_decision)
+    equity = live["equity"].to_numpy()
+    cost_free = curve_statistics(live["equity_before_costs"].to_numpy(), periods_per_year)
+    totals = {name: float(live[name].sum()) for name in ("costs", "commission", "slippage", "borrow_fee")}
+    traded = float(live["traded_value"].sum())
+    before_trading_costs = equity[-1] - equity[0] + totals["commission"] + totals["slippage"]
+    return {
+        **curve_statistics(equity, periods_per_year),
+        **{
+            f"{name}_before_costs": cost_free[name]
+            for name in ("final_equity", "total_return", "cagr", "sharpe", "sharpe_t_stat")
+        },
+        "unit_pnl_annual": _STUDY_DAYS_PER_YEAR * float(daily["unit_pnl"].mean()),
+        **totals,
+        "traded_value": traded,
+        "turnover": _mean(live["turnover"].iloc[1:].dropna().to_numpy()),
+        "break_even_bps": 1e4 * _ratio(before_trading_costs, traded),
+    }

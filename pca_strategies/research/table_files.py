@@ -1,0 +1,47 @@
+"""One table as one file: CSV for the daily record, which people open in a spreadsheet, and Parquet for the rest."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+
+def table_path(folder: Path, title: str) -> Path:
+    """Where the table called `title` is kept."""
+    return folder / (f"{title}.csv" if title == "daily" else f"{title}.parquet")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write the columns of `table`, with every digit."""
+    as_csv = path.suffix == ".csv"
+    # Column by column, pyarrow takes a third of the time that it takes over a wide DataFrame.
+    columns = {
+        str(name): pa.array(cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array, from_pandas=as_csv)
+        for name, cells in table.items()
+    }
+    if as_csv:
+        columns["date"] = columns["date"].cast(pa.date32())
+        with path.open("wb") as file:
+            file.write(",".join(columns).encode() + b"\n")  # pyarrow would put each name in quotes
+            pyarrow.csv.write_csv(pa.table(columns), file, pyarrow.csv.WriteOptions(include_header=False))
+    else:  # dictionaries and statistics do nothing for floats, and are slow
+        others = [name for name, column in columns.items() if not pa.types.is_floating(column.type)]
+        pq.write_table(pa.table(columns), path, use_dictionary=others, write_statistics=others)
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """The table as it was written. Raises OSError, ValueError or an Arrow error if the file is not whole."""
+    if path.suffix == ".csv":
+        text = path.read_bytes()
+        if not text.endswith(b"\n"):
+            raise ValueError(f"{path.name} is cut short")
+        types = dict.fromkeys(text.partition(b"\n")[0].decode().strip().split(","), pa.float64())
+        options = pyarrow.csv.ConvertOptions(column_types=types | {"date": pa.timestamp("ns"), "eligible": pa.int64()})
+        stored = pyarrow.csv.read_csv(pa.py_buffer(text), convert_options=options)
+    else:
+        stored = pq.ParquetFile(path).read()
+    table: pd.DataFrame = stored.to_pandas()
+    return table
