@@ -40,11 +40,14 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
         own = {key: value for key, value in self.p._getkwargs().items() if value is not None}
         self.account = account_of(self.strategy)
         self.market = Market.of(self.strategy, ModelSettings.pick(inherited | own))
+        self._bars_seen = 0
         self._tables: dict[str, pd.DataFrame] | None = None
 
     def next(self) -> None:
-        """Called by Backtrader after the strategy has had its turn."""
-        self.record(self.market.window())
+        """Record once a date, when its bar is whole and the strategy has had its turn."""
+        if self.account.sync() > self._bars_seen:
+            self._bars_seen = self.account.bars
+            self.record(self.market.window())
 
     def record(self, window: Window | None) -> None:
         """Note what today brought. `window` is None until there are `lookback` bars."""
@@ -53,6 +56,13 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
     def tables(self) -> dict[str, pd.DataFrame]:
         """What was recorded. Each table is saved in the run folder under its name."""
         raise NotImplementedError
+
+    def symbol_table(self, records: list[Any], *names: str) -> pd.DataFrame:
+        """A long table of `records`, each (date, places of symbols in the universe, an array for each of `names`)."""
+        columns = {name: [record[at] for record in records] for at, name in enumerate(("symbol", *names), 1)}
+        table = dated_table([record[0] for record in records], **columns)
+        table["symbol"] = pd.Index(self.account.symbols, dtype="str").take(table["symbol"].to_numpy(np.intp))
+        return table
 
     def stop(self) -> None:
         """Build the tables once."""

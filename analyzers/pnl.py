@@ -12,7 +12,7 @@ from pca_strategies.engine.events import Event
 from pca_strategies.engine.statement import Fills
 from pca_strategies.strategies.window import Window
 
-from .base import DailyAnalyzer, dated_table, timestamps
+from .base import DailyAnalyzer, timestamps
 
 
 class _Day(NamedTuple):
@@ -43,6 +43,10 @@ class PnL(DailyAnalyzer):
         self._targets: list[tuple[datetime.date, Indices, Floats]] = []
         self._fills: list[tuple[datetime.date, Indices, Floats, Floats, Floats]] = []
         self._events: list[Event] = []
+
+    def notify_order(self, order: Any) -> None:
+        """An ordinary strategy's fills reach the account this way."""
+        self.account.note(order)
 
     def record(self, window: Window | None) -> None:
         """Note today's statement."""
@@ -100,19 +104,12 @@ class PnL(DailyAnalyzer):
         events = [(event.date, *([value] for value in event[1:])) for event in self._events]
         return {
             "daily": self._daily(),
-            "weights": self._by_symbol(self._targets, "weight"),
-            "fills": self._by_symbol(self._fills, "shares", "price", "cost"),
-            "events": self._by_symbol(events, "event", "price", "reference", "shares", "amount").astype(
+            "weights": self.symbol_table(self._targets, "weight"),
+            "fills": self.symbol_table(self._fills, "shares", "price", "cost"),
+            "events": self.symbol_table(events, "event", "price", "reference", "shares", "amount").astype(
                 {"event": "str"}
             ),
         }
-
-    def _by_symbol(self, records: list[Any], *names: str) -> pd.DataFrame:
-        """A long table of records that are (date, columns, an array for each of `names`)."""
-        columns = {name: [record[at] for record in records] for at, name in enumerate(("symbol", *names), 1)}
-        table = dated_table([record[0] for record in records], **columns)
-        table["symbol"] = pd.Index(self.account.symbols, dtype="str").take(table["symbol"].to_numpy(np.intp))
-        return table
 
     def _daily(self) -> pd.DataFrame:
         days = pd.DataFrame(self._days, columns=_Day._fields)

@@ -14,12 +14,17 @@ if TYPE_CHECKING:
     from .errors import RunFolderError as RunFolderError
     from .errors import StrategyError as StrategyError
     from .errors import UserError as UserError
+    from .research.api import check as check
+    from .research.api import panel_cerebro as panel_cerebro
     from .research.api import run as run
+    from .research.api import targets as targets
     from .research.results import RunResult as RunResult
     from .research.run_folder import load_run as load_run
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
     from .strategies.pca_momentum import PCAMomentum as PCAMomentum
+    from .strategies.pca_stat_arb import PCAStatArb as PCAStatArb
+    from .strategies.residual_momentum import ResidualMomentum as ResidualMomentum
     from .strategies.window import Window as Window
 
 __version__ = VERSION
@@ -32,14 +37,19 @@ _HOMES = {
     "ConfigError": "errors",
     "DataError": "errors",
     "PCAMomentum": "strategies.pca_momentum",
+    "PCAStatArb": "strategies.pca_stat_arb",
     "PortfolioStrategy": "strategies.base",
     "Prices": "data.prices",
     "RankingStrategy": "strategies.base",
+    "ResidualMomentum": "strategies.residual_momentum",
     "RunFolderError": "errors",
     "RunResult": "research.results",
     "StrategyError": "errors",
     "UserError": "errors",
     "Window": "strategies.window",
+    "check": "research.api",
+    "panel_cerebro": "research.api",
+    "targets": "research.api",
     "load_run": "research.run_folder",
     "read_prices": "data.files",
     "run": "research.api",

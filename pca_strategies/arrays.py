@@ -14,6 +14,12 @@ Names = NDArray[np.object_]
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
+def real_prices(prices: Floats) -> Floats:
+    """`prices` with NaN for each that is missing: not finite, zero or negative."""
+    real = (prices > 0) & (prices < np.inf)
+    return prices if real.all() else np.where(real, prices, np.nan)
+
+
 def moved_beyond(price: Floats, reference: Floats, factor: float) -> Mask:
     """Where `price` is more than `factor` times `reference`, or the reverse. False where either is NaN."""
     return (price > factor * reference) | (reference > factor * price)

@@ -1,13 +1,16 @@
 """Small markets for tests, and ways to run the product on them."""
 
+import sys
 import tempfile
 from pathlib import Path
 
+import backtrader as bt
 import numpy as np
 import pandas as pd
 
 import pca_strategies as ps
 
+COMMAND = Path(sys.executable).with_name("pca-strategies")
 SMALL = {"lookback": 20, "n_factors": 2, "top_n": 3}
 
 
@@ -62,10 +65,28 @@ def long_table(closes, **others):
     return pd.DataFrame({name: panel.stack(future_stack=True) for name, panel in panels.items()}).reset_index()
 
 
-def backtest(prices, strategy=None, **config):
+def backtest(prices, strategy=None, small=True, **config):
     """The product's result for one universe, given as closes or as a long table."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "prices.parquet")
         prices.to_parquet(path)
         universes = {"only": {"source": "files", "path": path}}
-        return ps.run({"universes": universes, "strategy": SMALL | (strategy or {}), **config})["only"]
+        return ps.run({"universes": universes, "strategy": (SMALL if small else {}) | (strategy or {}), **config})[
+            "only"
+        ]
+
+
+def stock_cerebro(closes, opens=None, csv_folder=None, csv_every=1, **options):
+    """A plain Cerebro that charges 5 bp. With `csv_folder`, every `csv_every`-th feed is a CSV file."""
+    cerebro = bt.Cerebro(**options)
+    for number, symbol in enumerate(closes):
+        close, opening = closes[symbol], (closes if opens is None else opens)[symbol]
+        bars = pd.DataFrame({"open": opening, "high": close, "low": close, "close": close, "volume": 1}).dropna()
+        if csv_folder and number % csv_every == 0:
+            bars.to_csv(path := csv_folder / f"{symbol}.csv")
+            cerebro.adddata(bt.feeds.GenericCSVData(dataname=str(path), dtformat="%Y-%m-%d", openinterest=-1), symbol)
+        else:
+            cerebro.adddata(bt.feeds.PandasData(dataname=bars), symbol)
+    cerebro.broker.setcash(1e6)
+    cerebro.broker.setcommission(commission=5e-4)
+    return cerebro

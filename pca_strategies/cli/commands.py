@@ -1,5 +1,6 @@
 """The commands and their options. Each imports the numerical code only once its config has been checked."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -57,10 +58,61 @@ def demo(out: Out = None, changes: Changes = None, no_report: NoReport = False) 
     _backtest(_document(DEMO, changes), out)
 
 
+@app.command()
+def check(config: ConfigFile, changes: Changes = None) -> None:
+    """Audit the strategy for look-ahead. Exits 1 if there is any."""
+    document = _document(config, changes)
+
+    from ..research import api
+    from .terminal import print_audits
+
+    audits = api.check(document)
+    print_audits(audits)
+    raise typer.Exit(1 if any(audit.outcome == "look_ahead" for audit in audits.values()) else 0)
+
+
+@app.command()
+def targets(
+    config: ConfigFile,
+    holdings: Annotated[Path | None, typer.Option(metavar="FILE", help="What you hold: symbol and shares.")] = None,
+    equity: Annotated[float | None, typer.Option(help="The account's value, to size orders by.")] = None,
+    universe: Annotated[str | None, typer.Option(metavar="NAME", help="Run only this universe.")] = None,
+    out: Out = None,
+    changes: Changes = None,
+) -> None:
+    """Give the weights for the next trading day and, with holdings, the orders."""
+    document = _document(config, changes)
+
+    from ..research import api
+    from ..research.run_folder import new_folder_in
+    from ..research.staging import check_free
+    from ..research.targets import save_targets
+    from .terminal import print_targets
+
+    folder = out or new_folder_in(RUNS, f"targets {document.run_config().name}")
+    check_free(folder)
+    found = api.targets(document, holdings, equity=equity, universe=universe)
+    save_targets(found, folder)
+    print_targets(found, folder)
+
+
+@app.command()
+def new_strategy(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as my_reversal.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the files.")] = Path(),
+) -> None:
+    """Write a working strategy, with its config and its test."""
+    from . import scaffold
+
+    strategy, config, test = scaffold.new_strategy(name, out)
+    print(f"Wrote {strategy}, {config} and {test}. Try it with:\n  pca-strategies run {shlex.quote(str(config))}")
+
+
 def _document(source: ConfigSource, changes: list[str] | None) -> Document:
     document = Document(source)
     for assignment in changes or []:
         document.set_text(assignment)
+    document.run_config()
     return document
 
 

@@ -5,15 +5,19 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..research.audit import Audit
 from ..research.parallel import Progress
 from ..research.results import RunResult
+from ..research.targets import Targets
 
 _REDRAW_SECONDS = 0.1
 _UNIVERSES_PER_TABLE = 3
@@ -68,9 +72,45 @@ def progress_bar(title: str) -> Iterator[Progress]:
         yield update
 
 
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=not sys.stdout.isatty())
+
+
+def print_audits(audits: dict[str, Audit]) -> None:
+    """A line for each universe."""
+    for name, audit in audits.items():
+        style = {"clean": "green", "look_ahead": "bold red"}.get(audit.outcome, "yellow")
+        _console().print(f"{name}: {audit.message}", style=style)
+
+
+def print_targets(found: dict[str, Targets], folder: Path) -> None:
+    """Each universe's weights and orders, with the notes last, where they will be seen."""
+    console = _console()
+    for name, targets in found.items():
+        console.print(f"{name}: weights for the trading day after {targets.data_ends}", style="bold")
+        print_frame(targets.weights.drop(columns="date"), {"weight": "{:+.4%}"})
+        if targets.orders is not None:
+            console.print(f"{name}: orders", style="bold")
+            print_frame(targets.orders, {"held": "{:,.10g}", "target": "{:,}", "order": "{:+,}", "price": "{:,.2f}"})
+        for note in targets.notes:
+            console.print(note, style="yellow")
+    console.print(f"\nSaved in {folder}", soft_wrap=True)
+
+
+def print_frame(frame: pd.DataFrame, formats: dict[str, str]) -> None:
+    """A table whose columns in `formats` are numbers, and whose others are text."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in frame.columns:
+        table.add_column(Text(name), justify="right" if name in formats else "left", overflow="fold")
+    for row in frame.itertuples(index=False):
+        cells = zip(frame.columns, row, strict=True)
+        table.add_row(*(Text("" if pd.isna(cell) else formats.get(name, "{}").format(cell)) for name, cell in cells))
+    _console().print(table)
+
+
 def print_result(result: RunResult) -> None:
     """The universes side by side, what to make of them, and where the run is saved."""
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = _console()
     summaries = list(result.summary["universes"].items())
     console.print(result.config["name"], style="bold")
     for first in range(0, len(summaries), _UNIVERSES_PER_TABLE):

@@ -13,6 +13,9 @@ from .validation import KeyedError, Settings, refuse_unknown
 
 DEFAULT_STRATEGY = "pca_momentum"
 
+GIVEN_CLASSES: dict[str, type] = {}
+"""Classes that Python callers put in a config, by the name that stands for them. Not all can be imported."""
+
 
 def _day(given: Any) -> datetime.date | None:
     if isinstance(given, datetime.datetime):
@@ -38,8 +41,12 @@ class Plugin(Settings):
     @model_validator(mode="before")
     @classmethod
     def _accept_short_forms(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return {"name": given}
+        if isinstance(given, str | type):
+            given = {"name": given}
+        if isinstance(given, Mapping) and isinstance(plugin := given.get("name"), type):
+            name = f"{plugin.__module__}:{plugin.__qualname__}"
+            GIVEN_CLASSES[name] = plugin
+            return {**given, "name": name}
         if isinstance(given, Mapping) and len(given) == 1 and "name" not in given:
             ((name, params),) = given.items()
             if isinstance(params, Mapping):
@@ -111,7 +118,7 @@ class RunConfig(Settings):
         if self.strategy.name == DEFAULT_STRATEGY:
             params = self.strategy_params(ModelSettings.defaults() | PortfolioSettings.defaults())
             ModelSettings.pick(params, ("strategy",))
-            PortfolioSettings.pick(params, ("strategy",))
+            PortfolioSettings.pick(params, ("strategy",)).check()
 
 
 def check_params(given: Mapping[str, Any], accepted: Mapping[str, Any], key: Key) -> None:

@@ -1,14 +1,16 @@
 """The settings of the model, the portfolio and the execution, with their defaults and ranges."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from ..errors import ConfigError
 from .validation import KeyedError, Settings
 
 MAX_LOOKBACK = 10_000
 
+Fill = Literal["next_close", "next_open"]
 BasisPoints = Annotated[float, Field(ge=0, le=100_000)]
 
 
@@ -24,6 +26,8 @@ class ModelSettings(Settings):
     max_move: float = Field(
         3.0, gt=1, allow_inf_nan=True, description="A move by more than this factor is taken for a bad tick."
     )
+    min_price: float | None = Field(None, ge=0, description="The lowest unadjusted close that is eligible.")
+    min_dollar_volume: float | None = Field(None, ge=0, description="The same for money traded on a median day.")
 
     @field_validator("n_factors", mode="before")
     @classmethod
@@ -55,20 +59,64 @@ class ModelSettings(Settings):
         return self.n_factors if isinstance(self.n_factors, int) else 5
 
 
-class PortfolioSettings(Settings):
-    """How scores become weights."""
+class TradingSettings(Settings):
+    """When and how far any strategy's weights are traded."""
+
+    rebalance: int | Literal["weekly", "monthly"] = Field(1, description="Bars between decisions, or a period.")
+    max_weight: float | None = Field(None, gt=0, description="The cap on one name. What it cuts stays in cash.")
+    cash_buffer: float = Field(0.0, ge=0, lt=1, description="The share of equity that is not put to work.")
+
+    @field_validator("rebalance", mode="before")
+    @classmethod
+    def _bars_or_period(cls, given: Any) -> Any:
+        if given in ("weekly", "monthly") or (isinstance(given, Integral) and int(given) >= 1):
+            return given
+        raise ValueError("must be a whole number of bars from 1 up, weekly or monthly")
+
+
+class PortfolioSettings(TradingSettings):
+    """How scores become weights: select, weigh, neutralize, cap."""
 
     top_n: int = Field(50, ge=1, description="Places on each side.")
     gross: float = Field(1.0, gt=0, le=1000, description="Long plus short weights, as a multiple of equity.")
-    weighting: Literal["equal"] = Field("equal", description="How a side's weight is shared out.")
-    rebalance: Literal[1] = Field(1, description="Bars between decisions.")
+    direction: Literal[1, -1] = Field(1, description="-1 reverses the scores.")
+    sides: Literal["both", "long", "short"] = Field("both", description="One side takes the whole gross.")
+    weighting: Literal["equal", "rank", "score", "inverse_volatility"] = Field(
+        "equal", description="How a side's weight is shared out."
+    )
+    exit_n: int | Literal["all"] | None = Field(None, description="A pick stays while within this rank of its end.")
+    min_score: float | None = Field(None, description="A new long needs this score, and a new short its negative.")
+    exit_score: float | tuple[float, float] | None = Field(
+        None, description="The same for staying, or a pair for longs and shorts. By default min_score."
+    )
+    neutralize: int = Field(0, ge=0, description="Hedge the picks against this many components.")
+
+    @field_validator("exit_n", "exit_score", mode="wrap")
+    @classmethod
+    def _one_message(cls, given: Any, validate: Any, info: ValidationInfo) -> Any:
+        try:
+            return validate(given)
+        except ValidationError:
+            forms = "a whole number or all" if info.field_name == "exit_n" else "a number, or a pair of numbers"
+            raise ValueError(f"must be {forms}") from None
+
+    def check(self) -> Self:
+        """Raise a ConfigError if the rules contradict each other. Only a strategy's whole set can be checked."""
+        if isinstance(self.exit_n, int) and self.exit_n < self.top_n:
+            raise ConfigError(f"must be at least top_n, which is {self.top_n}.", ("portfolio", "exit_n"))
+        if self.neutralize and self.sides != "both":
+            raise ConfigError("needs sides: both. Remove one of the two settings.", ("portfolio", "neutralize"))
+        if self.neutralize >= 2 * self.top_n - 1:
+            problem = f"{2 * self.top_n} picks cannot hedge {self.neutralize} components. Lower it, or raise top_n."
+            raise ConfigError(problem, ("portfolio", "neutralize"))
+        return self
 
 
 class ExecutionSettings(Settings):
     """How orders are filled and what they cost."""
 
-    engine: Literal["panel"] = Field("panel", description="What carries the prices and the orders.")
-    fill: Literal["next_close", "next_open"] = Field("next_close", description="Where an order is filled.")
+    engine: Literal["panel", "feeds"] = Field("panel", description="What carries the prices and the orders.")
+    fill: Fill = Field("next_close", description="Where an order is filled.")
     commission_bps: BasisPoints = Field(1.0, description="Basis points of the value traded.")
     slippage_bps: BasisPoints = Field(4.0, description="Basis points of the value traded.")
     borrow_bps: BasisPoints = Field(50.0, description="Basis points a year of the short market value.")

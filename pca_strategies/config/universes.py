@@ -2,7 +2,8 @@
 
 import re
 import zoneinfo
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -21,9 +22,21 @@ PathText = Annotated[str, BeforeValidator(lambda path: path.__fspath__() if hasa
 class Universe(Settings):
     """What every source of prices has."""
 
+    sectors: PathText | None = Field(None, description="A file with the columns symbol and sector.")
+    extra: dict[str, PathText] = Field({}, description="Files of your own dated tables, by name.")
     execution: ExecutionSettings = Field(
         default_factory=ExecutionSettings, description="Settings that replace the run's for this universe."
     )
+
+    def anchored(self, folder: Path) -> Self:
+        """A copy whose relative paths start from `folder`."""
+        paths = {key: anchor(path, folder) for key in ("path", "sectors") if (path := getattr(self, key, None))}
+        return self.model_copy(update={**paths, "extra": {k: anchor(p, folder) for k, p in self.extra.items()}})
+
+
+def anchor(path: str, folder: Path) -> str:
+    """`path` made absolute, starting from `folder`."""
+    return str((folder / Path(path).expanduser()).resolve())
 
 
 class ReadOptions(Settings):

@@ -59,9 +59,6 @@ def adjust(prices: Prices, splits: Floats | None, dividends: Floats | None, colu
     if (growth == 1).all():
         return prices
     still_to_come = growth[::-1].cumprod(axis=0)[::-1] / growth
-    return replace(
-        prices,
-        closes=prices.closes / still_to_come,
-        opens=None if prices.opens is None else prices.opens / still_to_come,
-        unadjusted_closes=prices.closes if prices.unadjusted_closes is None else prices.unadjusted_closes,
-    )
+    panels = prices.panels()
+    scaled = {name: panels[name] / still_to_come for name in panels.keys() & {"closes", "opens", "highs", "lows"}}
+    return replace(prices, **scaled, unadjusted_closes=panels.get("unadjusted_closes", prices.closes))

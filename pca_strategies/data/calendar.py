@@ -2,6 +2,7 @@
 
 import datetime
 import statistics
+from collections import deque
 
 import numpy as np
 
@@ -12,23 +13,29 @@ from .prices import Prices
 _DATES_COMPARED = 10
 
 
-def trading_days(prices: Prices) -> tuple[Prices, Days]:
-    """The prices without stray dates, and the dates that were dropped.
+class StrayDates:
+    """Judges dates in order. One is stray if it has fewer than half as many prices as is usual just before it.
 
-    A date is stray if it has fewer than half as many prices as the median of the ten before it.
-    One holiday row would otherwise make every other symbol ineligible, and liquidate the book.
+    A single holiday row would otherwise make every other symbol ineligible, and liquidate the book.
     """
+
+    def __init__(self) -> None:
+        self._recent: deque[int] = deque(maxlen=_DATES_COMPARED)
+
+    def keeps(self, priced: int) -> bool:
+        """Whether the next date, on which `priced` symbols have a real price, is a trading day."""
+        if not priced:
+            return False
+        usual = statistics.median(self._recent) if self._recent else 0
+        self._recent.append(priced)
+        return 2 * priced >= usual
+
+
+def trading_days(prices: Prices) -> tuple[Prices, Days]:
+    """The prices without stray dates, and the dates that were dropped."""
     counts = (~np.isnan(prices.closes)).sum(axis=1)
-    keep = counts > 0
-    rows = np.flatnonzero(keep)
-    priced = counts[rows].tolist()
-    stray = [
-        rows[at]
-        for at in range(1, len(rows))
-        if 2 * priced[at] < statistics.median(priced[max(at - _DATES_COMPARED, 0) : at])
-    ]
-    keep[stray] = False
-    return (prices if keep.all() else prices.rows(keep)), prices.dates[stray]
+    keep = np.array(list(map(StrayDates().keeps, counts.tolist())))
+    return (prices if keep.all() else prices.rows(keep)), prices.dates[~keep & (counts > 0)]
 
 
 def period(prices: Prices, start: datetime.date | None, end: datetime.date | None, lookback: int) -> Prices:
@@ -39,9 +46,4 @@ def period(prices: Prices, start: datetime.date | None, end: datetime.date | Non
     if first >= stop:
         asked = " and ".join(f"{key} is {day}" for key, day in (("start", start), ("end", end)) if day)
         raise DataError(f"there are no bars to test on: {asked}, but {span}. Change the dates.")
-    if stop < lookback:
-        raise DataError(
-            f"there are {stop} bars{f' up to {end}' if end else ''}, too few for a lookback of {lookback} "
-            f"({span}). Give more history, or lower strategy.lookback."
-        )
     return prices.rows(slice(stop)).since(max(first - (lookback - 1), 0))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Days, Floats, Mask, Names
+from ..errors import DataError
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,7 @@ class Bar:
     open: Floats | None = None
     volume: Floats | None = None
     unadjusted_close: Floats | None = None
+    members: Mask | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,10 @@ class Prices:
         opens: scaled by the same factor as the closes.
         volumes: shares traded.
         unadjusted_closes: closes as quoted, where they differ from `closes`.
+        highs, lows: scaled like the opens. They are read only for the feeds engine.
+        members: where a symbol belongs to the universe. None means always.
+        sectors: (symbols,) each one's sector, "" where it is not known.
+        extra: the user's own dated tables, by name.
         earlier_close: (symbols,) the last real close before the first date, if earlier dates were cut off.
         file_hashes: the SHA-256 of each file that was read.
     """
@@ -41,6 +47,11 @@ class Prices:
     opens: Floats | None = None
     volumes: Floats | None = None
     unadjusted_closes: Floats | None = None
+    highs: Floats | None = None
+    lows: Floats | None = None
+    members: Mask | None = None
+    sectors: Names | None = None
+    extra: dict[str, pd.DataFrame] = field(default_factory=dict)
     earlier_close: Floats | None = None
     file_hashes: dict[str, str] = field(default_factory=dict)
 
@@ -67,19 +78,31 @@ class Prices:
         dates = pd.DatetimeIndex(self.dates.astype("datetime64[ns]"), name="date")
         return pd.DataFrame(panel, dates, pd.Index(list(self.symbols), name="symbol"), copy=True)
 
-    def _panels(self) -> dict[str, Any]:
-        panels = {name: getattr(self, name) for name in ("closes", "opens", "volumes", "unadjusted_closes")}
-        return {name: panel for name, panel in panels.items() if panel is not None}
+    def panels(self) -> dict[str, Any]:
+        """Every array of shape (dates, symbols) that is present, by its attribute's name."""
+        names = ("closes", "opens", "volumes", "unadjusted_closes", "highs", "lows", "members")
+        return {name: panel for name in names if (panel := getattr(self, name)) is not None}
 
     def bar(self, row: int) -> Bar:
         """A copy of one date's values, which holds no reference to any other date's."""
-        panels = (self.opens, self.volumes, self.unadjusted_closes)
+        panels: tuple[Any, ...] = (self.opens, self.volumes, self.unadjusted_closes, self.members)
         others = (None if panel is None else panel[row].copy() for panel in panels)
         return Bar(self.dates[row].item(), self.closes[row].copy(), *others)
 
+    def require_opens(self) -> None:
+        """Without opens every order at the open would be cancelled, and the run would be a flat line."""
+        lacking = ~np.isnan(self.closes).all(axis=0)
+        if self.opens is not None:
+            lacking &= np.isnan(self.opens).all(axis=0)
+        if lacking.any():
+            raise DataError(
+                f"fill is next_open, but {lacking.sum()} symbols, such as {self.symbols[lacking][0]}, have no opens. "
+                "Give an open column (and the quoted close, if there is an adjusted one), or use fill: next_close."
+            )
+
     def rows(self, keep: slice | Mask) -> "Prices":
         """Only the dates that `keep` selects."""
-        return replace(self, dates=self.dates[keep], **{name: x[keep] for name, x in self._panels().items()})
+        return replace(self, dates=self.dates[keep], **{name: x[keep] for name, x in self.panels().items()})
 
     def since(self, row: int) -> "Prices":
         """The dates from `row` on, remembering the last price that each symbol had before it."""

@@ -66,6 +66,7 @@ def simulate(size: int, bars: int, seed: int) -> Prices:
         closes=closes,
         opens=np.divide(closes, daytime, out=daytime),
         volumes=volumes.round(out=volumes),
+        sectors=np.array([f"Sector {number + 1}" for number in sector], dtype=object),
     )
 
 

@@ -2,12 +2,13 @@
 
 import datetime
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Names, read_only
-from ..config.settings import ExecutionSettings
-from ..data.prices import Bar
+from ..arrays import Floats, read_only
+from ..config.settings import ExecutionSettings, Fill
+from ..data.prices import Bar, Prices
 from .statement import Statement
 from .tape import Quotes, Tape
 
@@ -17,7 +18,7 @@ class Account(ABC):
 
     Attributes:
         symbols: ascending.
-        earlier_close: the last real close before the first bar, NaN where there is none.
+        sectors, extra, earlier_close: as in `Prices`.
         bars: how many bars have been delivered whole.
         bar: the latest of them as the source gave it.
         quotes: the same, with bad ticks screened out.
@@ -28,18 +29,31 @@ class Account(ABC):
 
     bar: Bar
     quotes: Quotes
-    statement: Statement
 
-    def __init__(
-        self, symbols: Names, earlier_close: Floats | None, execution: ExecutionSettings, max_move: float
-    ) -> None:
-        self.symbols = read_only(symbols)
-        self.earlier_close = np.full(len(symbols), np.nan) if earlier_close is None else earlier_close
+    def __init__(self, universe: Prices, execution: ExecutionSettings, max_move: float) -> None:
+        width = len(universe.symbols)
+        self.symbols = read_only(universe.symbols)
+        self.sectors, self.extra = universe.sectors, universe.extra
+        self.earlier_close = np.full(width, np.nan) if universe.earlier_close is None else universe.earlier_close
         self.execution = execution
         self.bars = 0
-        self.target = read_only(np.zeros(len(symbols)))
+        self.statement = Statement(np.zeros(width), execution.cash, execution.cash)
+        self.target = read_only(np.zeros(width))
         self.decided_on: datetime.date | None = None
-        self._tape = Tape(self.earlier_close, max_move, screens_opens=execution.fill == "next_open")
+        self._tape = Tape(self.earlier_close, max_move)
+        self._orders = np.zeros(width)
+
+    def adopt(self, max_move: float, fill: Fill | None) -> None:
+        """Take on the rules of the strategy that will trade this account."""
+        self._tape.max_move = max_move
+        self.execution = self.execution.model_copy(update={"fill": fill or self.execution.fill})
+
+    def sync(self) -> int:
+        """Catch up with Backtrader, and return how many whole bars there have been. Call it on every tick."""
+        return self.bars
+
+    def note(self, order: Any) -> None:  # noqa: B027 (the panel engine has none)
+        """Hear of a `bt.Order` that the strategy placed by itself."""
 
     @property
     def held_weights(self) -> Floats:
@@ -52,12 +66,24 @@ class Account(ABC):
         chosen, wanted = weights.nonzero()[0], np.zeros(len(weights))
         wanted[chosen] = weights[chosen] * self.statement.equity / self.quotes.mark[chosen]
         self.target, self.decided_on = read_only(weights), self.bar.date
-        self._send(wanted - self.statement.shares)
+        self._orders = wanted - self.statement.shares
+        self._send(self._orders)
+
+    def hold(self) -> None:
+        """Keep the shares held, and place again whatever part of yesterday's orders was not filled."""
+        fills = self.statement.fills
+        self._orders = self._orders - np.bincount(fills.columns, fills.shares, len(self._orders)) * (self._orders != 0)
+        self._orders[[event.column for event in self.statement.close_outs if event.kind == "delisted"]] = 0
+        self._send(self._orders)
 
     def _deliver(self, bar: Bar) -> None:
-        self.bar, self.quotes = bar, self._tape.read(bar)
+        self.bar, self.quotes = bar, self._tape.read(bar, with_opens=self.execution.fill == "next_open")
         self.bars += 1
+
+    def _fill_prices(self) -> Floats:
+        """Where yesterday's orders can be filled today, NaN where they cannot."""
+        return self.quotes.open if self.execution.fill == "next_open" else self.quotes.close
 
     @abstractmethod
     def _send(self, orders: Floats) -> None:
-        """Place `orders`, in shares to buy, in place of any that were placed earlier today."""
+        """Place `orders`, in shares to buy."""

@@ -2,13 +2,18 @@
 
 import backtrader as bt
 
-from ..errors import StrategyError
 from .account import Account
+from .feeds import FeedsBroker
+from .guest import GuestAccount
 from .panel import PanelBroker
 
 
 def account_of(strategy: bt.Strategy) -> Account:
-    """The account that `strategy` trades."""
-    if not isinstance(strategy.broker, PanelBroker):
-        raise StrategyError("this runs on the panel engine only. Start it with pca_strategies.run.")
-    return strategy.broker.account
+    """The account that `strategy` trades: our broker's, or else a view of the user's own feeds and broker."""
+    if isinstance(strategy.broker, PanelBroker):
+        return strategy.broker.account
+    if "_pca_account" not in vars(strategy):
+        hosted = isinstance(strategy.broker, FeedsBroker)
+        strategy._pca_account = strategy.broker.open_account(strategy) if hosted else GuestAccount(strategy)
+    account: Account = strategy._pca_account
+    return account

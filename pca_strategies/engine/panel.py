@@ -16,6 +16,10 @@ from .account import Account
 from .book import Book
 from .statement import Fills
 
+PER_SYMBOL_ANALYZERS = tuple(
+    getattr(bt.analyzers, name) for name in ("TradeAnalyzer", "SQN", "Transactions", "PositionsValue", "PyFolio")
+)
+
 
 class PanelFeed(bt.feed.DataBase):  # type: ignore[misc]
     """Carries the calendar through Backtrader. Its own price lines are empty."""
@@ -43,21 +47,19 @@ class PanelAccount(Account):
     """Fills yesterday's orders at today's prices, and keeps the book."""
 
     def __init__(self, prices: Prices, execution: ExecutionSettings, max_move: float) -> None:
-        super().__init__(prices.symbols, prices.earlier_close, execution, max_move)
+        super().__init__(prices, execution, max_move)
         self._book = Book(len(prices.symbols), execution)
-        self._no_orders = self._orders = np.zeros(len(prices.symbols))
-        self.statement = self._book.statement
+        self._open_orders = self._no_orders = np.zeros(len(prices.symbols))
 
     def advance(self, bar: Bar) -> None:
         """Settle `bar`. An order for a symbol that has no price on it is cancelled."""
         self._deliver(bar)
-        prices = self.quotes.open if self.execution.fill == "next_open" else self.quotes.close
-        filled = ((self._orders != 0) & (prices > 0)).nonzero()[0]
-        self.statement = self._book.settle(self.quotes, Fills(filled, self._orders[filled], prices[filled]))
-        self._orders = self._no_orders
+        orders, prices, self._open_orders = self._open_orders, self._fill_prices(), self._no_orders
+        filled = ((orders != 0) & (prices > 0)).nonzero()[0]
+        self.statement = self._book.settle(self.quotes, Fills(filled, orders[filled], prices[filled]))
 
     def _send(self, orders: Floats) -> None:
-        self._orders = orders
+        self._open_orders = orders
 
 
 class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
@@ -75,8 +77,23 @@ class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
 
     def next(self) -> None:
         """Settle the bar that the feed has just moved to. Cerebro calls this before any strategy."""
+        if self.account.bars == 0:
+            self._check_guests()
         if self.account.bars < len(self._feed):
             self.account.advance(self._feed.prices.bar(len(self._feed) - 1))
+
+    def _check_guests(self) -> None:
+        """Refuse whatever would see no orders, positions or prices here, and report nonsense without a word."""
+        if self.account.execution.fill == "next_open":
+            self._feed.prices.require_opens()
+        if len(self.cerebro.datas) > 1:
+            raise needs_feeds("a second feed")
+        for strategy in self.cerebro.runningstrats:
+            if strategy.getindicators():
+                raise needs_feeds(f"an indicator of {type(strategy).__name__}")
+            for analyzer in strategy.analyzers:
+                if isinstance(analyzer, PER_SYMBOL_ANALYZERS):
+                    raise needs_feeds(type(analyzer).__name__)
 
     def getcash(self) -> float:
         """Cash, short sale proceeds included."""
@@ -94,12 +111,25 @@ class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
         """There are no `bt.Order` objects to tell of."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise StrategyError("the panel engine has no orders or positions by symbol. Use `engine: feeds`.")
+        raise needs_feeds("an order or a position for one symbol")
 
     buy = sell = submit = cancel = getposition = _refuse
 
+    def setcash(self, *_: Any, **__: Any) -> NoReturn:
+        """Cash and costs are fixed when the engine is built."""
+        raise StrategyError("give cash and costs to panel_cerebro, as in cash=1e5, commission_bps=2.")
 
-def panel_cerebro(prices: Prices, execution: ExecutionSettings, max_move: float) -> bt.Cerebro:
+    set_cash = setcommission = addcommissioninfo = set_slippage_perc = set_slippage_fixed = setcash
+
+
+def needs_feeds(what: str) -> StrategyError:
+    """The error for something that the panel engine cannot serve."""
+    return StrategyError(
+        f"{what} needs a feed and orders for each symbol, which the panel engine has not. Use `engine: feeds`."
+    )
+
+
+def build_panel(prices: Prices, execution: ExecutionSettings, max_move: float) -> bt.Cerebro:
     """A Cerebro with the panel feed and broker, and no strategy yet."""
     cerebro = bt.Cerebro(stdstats=False)
     cerebro.setbroker(PanelBroker(cerebro.adddata(PanelFeed(prices), "panel"), execution, max_move))

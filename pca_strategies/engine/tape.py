@@ -49,25 +49,23 @@ class Tape:
 
     Args:
         earlier_close: (symbols,) the last real close before the first bar, NaN where there is none.
-        screens_opens: whether opens are traded at. If not, they are ignored.
     """
 
-    def __init__(self, earlier_close: Floats, max_move: float, screens_opens: bool) -> None:
-        self._screens_opens = screens_opens
-        self._max_move = max_move
+    def __init__(self, earlier_close: Floats, max_move: float) -> None:
+        self.max_move = max_move
         self._last_real = self._last_good = earlier_close
         self._mark = np.nan_to_num(earlier_close)
         self._bars_unpriced = np.zeros(len(earlier_close), dtype=np.intp)
         self._no_prices = np.full(len(earlier_close), np.nan)
         self._date: datetime.date | None = None
 
-    def read(self, bar: Bar) -> Quotes:
-        """The quotes of the next bar."""
+    def read(self, bar: Bar, with_opens: bool) -> Quotes:
+        """The quotes of the next bar. Opens are looked at only if they are to be traded."""
         oddities: list[tuple[EventKind, int, float]] = []
         close = self._screen(bar.close, "suspect_close", "large_move", oddities)
         unpriced = np.isnan(close)
         opening = self._no_prices
-        if self._screens_opens and bar.open is not None:  # a bad close taints the whole row that it came in
+        if with_opens and bar.open is not None:  # a bad close taints the whole row that it came in
             opening = self._screen(np.where(unpriced, np.nan, bar.open), "suspect_open", None, oddities)
 
         previous_mark, days = self._mark, (bar.date - (self._date or bar.date)).days
@@ -86,10 +84,10 @@ class Tape:
         oddities: list[tuple[EventKind, int, float]],
     ) -> Floats:
         """`prices` with the suspect ones blanked. Every jump is added to `oddities`."""
-        jumped = moved_beyond(prices, self._last_good, self._max_move)
+        jumped = moved_beyond(prices, self._last_good, self.max_move)
         if not jumped.any():
             return prices
-        suspect: Mask = jumped & moved_beyond(prices, self._last_real, self._max_move)
+        suspect: Mask = jumped & moved_beyond(prices, self._last_real, self.max_move)
         for column in np.flatnonzero(jumped).tolist():
             if kind := if_suspect if suspect[column] else if_confirmed:
                 oddities.append((kind, column, prices[column]))

@@ -39,7 +39,7 @@ class FactorModel:
 
     def project(self, returns: Floats) -> Floats:
         """V Vᵀ r in return units: the part of `returns` (..., symbols) that the components span."""
-        return (returns / self.scale) @ self.vectors @ self.vectors.T * self.scale
+        return returns @ (self.vectors / self.scale[:, None]) @ (self.vectors.T * self.scale)
 
     def expected(self, returns: Floats) -> Floats:
         """m + V Vᵀ (r - m): the fitted value of regressing centred `returns` (..., symbols) on V."""

@@ -1,18 +1,31 @@
 """From a config to a result."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import backtrader as bt
+import pandas as pd
+
 from ..config.document import ConfigSource, Document
+from ..config.settings import ExecutionSettings, ModelSettings
 from ..config.yaml_text import dump_yaml, parse_yaml
+from ..data.calendar import trading_days
+from ..data.files import read_prices
+from ..data.prices import Prices
+from ..engine.panel import build_panel
+from ..errors import ConfigError, suggest
+from .audit import Audit, audit
 from .backtest import Backtest
 from .parallel import Progress, naming, run_all
-from .plan import make_plan
+from .plan import Plan, make_plan
+from .plugins import plugin_file
 from .results import RunResult
 from .run_folder import new_manifest, save_run
 from .staging import check_free
+from .targets import Targets, next_targets, read_holdings
 
 
 def run(
@@ -28,25 +41,91 @@ def run(
     Raises:
         UserError: if the config, the prices or the folder will not do. The message says why.
     """
-    document = Document(config)
+    return run_document(_document(config, overrides), None if out is None else Path(out).expanduser())
+
+
+def check(config: ConfigSource | Document, *, overrides: Mapping[str, Any] | None = None) -> dict[str, Audit]:
+    """Audit a config's strategy for look-ahead, on each of its universes."""
+    audits = {}
+    for backtest in load_backtests(make_plan(_document(config, overrides))):
+        with naming(backtest.universe):
+            audits[backtest.universe] = audit(backtest)
+    return audits
+
+
+def targets(
+    config: ConfigSource | Document,
+    holdings: str | os.PathLike[str] | Mapping[str, float] | None = None,
+    *,
+    equity: float | None = None,
+    universe: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> dict[str, Targets]:
+    """Each universe's weights for the trading day after its data ends.
+
+    Args:
+        holdings: shares by symbol, or a file with those two columns. With it, or with `equity`, there are
+            orders too. A symbol called CASH is the cash balance.
+        equity: what to size the orders for. By default cash plus holdings, or else `execution.cash`.
+        universe: the only one to run. Orders need exactly one.
+    """
+    plan = make_plan(_document(config, overrides))
+    names = list(plan.config.universes)
+    if universe is not None and universe not in names:
+        raise ConfigError(f"there is no universe '{universe}'. {suggest(universe, names)}")
+    if universe is None and len(names) > 1 and holdings is not None:
+        raise ConfigError(f"holdings belong to one universe. Choose with --universe: {', '.join(names)}.")
+    shares = None
+    if holdings is not None:
+        shares = pd.Series(holdings, dtype=float) if isinstance(holdings, Mapping) else read_holdings(Path(holdings))
+    found = {}
+    for name in [universe] if universe else names:
+        with naming(name):
+            found[name] = next_targets(Backtest.load(plan, name), shares, equity)
+    return found
+
+
+def panel_cerebro(prices: Prices | pd.DataFrame | str | os.PathLike[str], **execution: Any) -> bt.Cerebro:
+    """A Cerebro wired to the panel engine. Add a strategy and analyzers to it, and call `run`.
+
+    Args:
+        prices: what `read_prices` takes or returns.
+        **execution: the settings of a config's `execution`, such as `cash` and `slippage_bps`.
+    """
+    settings = ExecutionSettings.parse(execution)
+    if settings.engine != "panel":
+        raise ConfigError("panel_cerebro has only the panel engine. For feeds, use a config or your own Cerebro.")
+    panel = trading_days(prices if isinstance(prices, Prices) else read_prices(prices))[0]
+    return build_panel(panel, settings, ModelSettings().max_move)
+
+
+def _document(config: ConfigSource | Document, overrides: Mapping[str, Any] | None) -> Document:
+    document = config if isinstance(config, Document) else Document(config)
     for dotted, value in (overrides or {}).items():
         document.set(dotted, value)
-    return run_document(document, None if out is None else Path(out).expanduser())
+    return document
 
 
-def run_document(document: Document, out: Path | None, progress: Progress = lambda *_: None) -> RunResult:
-    """Check the config, the folder and every universe's prices, and only then start on the slow part."""
-    plan = make_plan(document)
-    config = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
-    if out is not None:
-        check_free(out)
+def load_backtests(plan: Plan) -> list[Backtest]:
+    """Read every universe's prices, so that a fault in the last is found before the first is run."""
     backtests = []
     for name in plan.config.universes:
         with naming(name):
             backtests.append(Backtest.load(plan, name))
+    return backtests
 
+
+def run_document(document: Document, out: Path | None, progress: Progress = lambda *_: None) -> RunResult:
+    """Check the config, the folder and the prices, and only then start on the slow part."""
+    plan = make_plan(document)
+    config = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
+    if out is not None:
+        check_free(out)
+    backtests = load_backtests(plan)
     universes = dict(zip(plan.config.universes, run_all(backtests, progress), strict=True))
     manifest = new_manifest({backtest.universe: backtest.prices for backtest in backtests})
+    files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
+    manifest["code"] = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
     manifest["tables"] = {
         name: {title: len(table) for title, table in universe.tables.items()} for name, universe in universes.items()
     }

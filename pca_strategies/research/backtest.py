@@ -1,6 +1,7 @@
 """One universe through one Cerebro."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +10,23 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Days
+from ..config.run import Plugin
+from ..config.settings import ExecutionSettings
 from ..data.calendar import period, trading_days
 from ..data.prices import Prices
 from ..data.sources import load_prices
-from ..engine.panel import panel_cerebro
-from ..errors import DataError
-from .plan import Plan
+from ..engine.attach import account_of
+from ..engine.feeds import build_feeds
+from ..engine.panel import build_panel
+from ..errors import StrategyError
+from ..strategies.base import too_few_bars
+from .blame import blaming_user_code
+from .plan import TIMEFRAMES, Plan
 from .plugins import load_plugin
 from .results import UniverseResult, strict_json
-from .statistics import backtest_statistics
-from .verdict import verdict_for, warnings_for
+from .summary import summarise
+
+OnBar = Callable[[bt.Strategy], None]
 
 
 @dataclass(frozen=True)
@@ -34,66 +42,88 @@ class Backtest:
     def load(cls, plan: Plan, universe: str) -> "Backtest":
         """Read the prices, and check that they are enough for the plan."""
         config = plan.config
-        prices, dropped = trading_days(load_prices(config.universes[universe]))
+        prices, dropped = trading_days(load_prices(config.universes[universe], ranges=not plan.trades_weights))
         prices = period(prices, config.start, config.end, plan.model.lookback)
+        if plan.trades_weights and len(prices.dates) < plan.model.lookback:
+            raise too_few_bars(len(prices.dates), plan.model.lookback)
         if config.execution_for(universe).fill == "next_open":
-            _require_opens(prices)
+            prices.require_opens()
         last_day = np.datetime64(config.end or "9999-12-31")
         return cls(plan, universe, prices, dropped[(dropped > prices.dates[0]) & (dropped <= last_day)])
 
-    def run(self, on_bar: Callable[[], None]) -> UniverseResult:
-        """Run it. `on_bar` is called after each bar."""
-        plan = self.plan
-        cerebro = panel_cerebro(self.prices, plan.config.execution_for(self.universe), plan.model.max_move)
-        cerebro.addstrategy(load_plugin("strategies", plan.strategy.name, ()), **plan.strategy.params)
-        cerebro.addanalyzer(load_plugin("analyzers", "pnl", ()))
-        for plugin in plan.analyzers:
-            analyzer = load_plugin("analyzers", plugin.name, ())
-            annualised = "periods_per_year" in analyzer.params._getkeys()
-            inherited = {"periods_per_year": plan.config.periods_per_year} if annualised else {}
-            cerebro.addanalyzer(analyzer, **inherited | plugin.params)
-        cerebro.addanalyzer(_Ticker, on_bar=on_bar)
-        (strategy,) = cerebro.run()
+    @property
+    def execution(self) -> ExecutionSettings:
+        """This universe's costs and rules."""
+        return self.plan.config.execution_for(self.universe)
 
+    def run(self, on_bar: OnBar = lambda _: None) -> UniverseResult:
+        """Run it with its analyzers. `on_bar` is given the strategy after each bar."""
+        plugins = [Plugin(name="pnl"), *self.plan.analyzers]
+        strategy = self.play(plugins, on_bar)
         tables: dict[str, pd.DataFrame] = {}
-        for analyzer in strategy.analyzers:
-            tables |= analyzer.get_analysis()
-        return UniverseResult(strict_json(self._summary(tables)), tables)
+        figures = {}
+        for plugin, analyzer in zip(plugins, strategy.analyzers, strict=False):
+            title = plugin.name.rpartition(":")[2]
+            with blaming_user_code():
+                analysis = analyzer.get_analysis()
+            if rest := _take_tables(analysis, title, tables):
+                figures[title] = rest
+        summary = summarise(self.plan, self.universe, self.prices, self.dropped_dates, tables, strategy)
+        return UniverseResult(strict_json(summary | {"analyzers": figures}), tables)
 
-    def _summary(self, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
-        config, daily = self.plan.config, tables["daily"]
-        first_decision = self.plan.model.lookback - 1
-        ruined = self.prices.dates[daily["equity"].to_numpy() <= 0]
-        summary = {
-            "simulated": config.universes[self.universe].source == "simulated",
-            "symbols": len(self.prices.symbols),
-            "bars": len(daily),
-            "first_decision": self.prices.dates[first_decision],
-            "last_date": self.prices.dates[-1],
-            "starting_equity": config.execution_for(self.universe).cash,
-            **backtest_statistics(daily, first_decision, config.periods_per_year),
-            "ruined": len(ruined) > 0,
-            "ruined_on": ruined[0] if len(ruined) else None,
-            "dropped_dates": self.dropped_dates,
-            "events": tables["events"]["event"].value_counts().sort_index().to_dict(),
-        }
-        warnings = warnings_for(summary, tables, self.prices, config.start)
-        return summary | {"verdict": verdict_for(summary), "warnings": warnings}
+    def play(self, analyzers: list[Plugin], on_bar: OnBar) -> bt.Strategy:
+        """Run the event loop, and return the strategy as it ended."""
+        plan, execution = self.plan, self.execution
+        if execution.engine == "panel":
+            cerebro = build_panel(self.prices, execution, plan.model.max_move)
+        else:
+            cerebro = build_feeds(self.prices, execution, plan.model.max_move, plan.trades_weights)
+            cerebro.broker.opens_on = plan.config.start or cerebro.broker.opens_on
+        strategy = load_plugin("strategies", plan.strategy.name)
+        cerebro.addstrategy(strategy, **_accepted(strategy, plan.strategy.params))
+        inherited = plan.model.model_dump() | {"periods_per_year": plan.config.periods_per_year}
+        for plugin in analyzers:
+            analyzer, params = load_plugin("analyzers", plugin.name), plugin.params
+            if isinstance(params.get("timeframe"), str):
+                params["timeframe"] = TIMEFRAMES[params["timeframe"].lower()]
+            shared = _accepted(analyzer, inherited) if hasattr(analyzer, "settings") else {}
+            cerebro.addanalyzer(analyzer, **shared | params)
+        cerebro.addanalyzer(_Ticker, on_bar=on_bar)
+
+        def today() -> object:
+            running = cerebro.runningstrats
+            return running[0].datetime.date() if running and len(running[0]) else None
+
+        with blaming_user_code(today):
+            return cerebro.run()[0]
 
 
-def _require_opens(prices: Prices) -> None:
-    """Without opens every order would be cancelled, and the run would look like a flat line."""
-    priced = ~np.isnan(prices.closes).all(axis=0)
-    lacking = prices.symbols if prices.opens is None else prices.symbols[priced & np.isnan(prices.opens).all(axis=0)]
-    if len(lacking):
-        raise DataError(
-            f"fill is next_open, but {len(lacking)} symbols, such as {lacking[0]}, have no opens. Give an open "
-            "column beside the close (the quoted close, if there is an adjusted one), or use fill: next_close."
-        )
+def _accepted(plugin: Any, params: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in params.items() if key in plugin.params._getkeys()}
+
+
+def _take_tables(analysis: Any, title: str, tables: dict[str, pd.DataFrame]) -> Any:
+    """Move the DataFrames of an analyzer's `analysis` into `tables`, and return what is left of it."""
+    if isinstance(analysis, pd.DataFrame | pd.Series):
+        analysis = {title: analysis}
+    if not isinstance(analysis, Mapping):
+        return analysis
+    frames = {str(name): table for name, table in analysis.items() if isinstance(table, pd.DataFrame | pd.Series)}
+    for name, table in frames.items():
+        if not re.fullmatch(r"\w{1,80}", name) or name.lower() in map(str.lower, tables):
+            raise StrategyError(f"{title} has a table '{name}'. Give it a name of its own, in letters, digits and _.")
+        if not isinstance(table, pd.DataFrame) or not isinstance(table.index, pd.RangeIndex):
+            table = table.reset_index()
+        tables[name] = table if all(isinstance(one, str) for one in table) else table.rename(columns=str)
+    return {name: value for name, value in analysis.items() if str(name) not in frames}
 
 
 class _Ticker(bt.Analyzer):  # type: ignore[misc]
     params = (("on_bar", None),)
 
+    def start(self) -> None:
+        self._account = account_of(self.strategy)
+
     def next(self) -> None:
-        self.p.on_bar()
+        self._account.sync()
+        self.p.on_bar(self.strategy)

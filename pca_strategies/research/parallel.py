@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import ConfigError, UserError
-from .backtest import Backtest
+from .backtest import Backtest, OnBar
 from .results import UniverseResult
 
 Progress = Callable[[int, int], None]
@@ -45,10 +45,10 @@ def run_all(backtests: list[Backtest], progress: Progress) -> list[UniverseResul
         # One worker too many keeps every core busy to the end when the universes do not divide evenly.
         return _run_forked(backtests, min(len(backtests), cores + 1), lambda done: progress(done, sum(bars)))
     counter = iter(range(1, sys.maxsize))
-    return [_run(backtest, lambda: progress(next(counter), sum(bars))) for backtest in backtests]
+    return [_run(backtest, lambda _: progress(next(counter), sum(bars))) for backtest in backtests]
 
 
-def _run(backtest: Backtest, on_bar: Callable[[], None]) -> UniverseResult:
+def _run(backtest: Backtest, on_bar: OnBar) -> UniverseResult:
     with naming(backtest.universe):
         return backtest.run(on_bar)
 
@@ -88,7 +88,7 @@ def _start_worker(backtests: list[Backtest], done: Any, stop: Any, parent: int) 
 def _work(at: int) -> UniverseResult:
     backtests, done, stop = _inherited
 
-    def on_bar() -> None:
+    def on_bar(_: object) -> None:
         done[at] += 1
         if stop.value:
             raise KeyboardInterrupt

@@ -4,12 +4,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import backtrader as bt
+
 from ..config.document import Document
 from ..config.run import Plugin, RunConfig, check_params
 from ..config.settings import ModelSettings, PortfolioSettings
-from ..config.universes import FilesUniverse
-from ..errors import ConfigError
-from .plugins import load_plugin
+from ..config.universes import anchor
+from ..engine.panel import PER_SYMBOL_ANALYZERS, needs_feeds
+from ..errors import ConfigError, Key, suggest
+from ..strategies.base import PortfolioStrategy, RankingStrategy
+from .plugins import load_plugin, plugin_file
+from .results import is_plain, strict_json
+
+# Left alone, Backtrader's Sharpe ratio uses yearly returns and a 1% rate, and is often None.
+_DAILY_SHARPE = {"timeframe": "days", "annualize": True, "riskfreerate": 0.0}
+TIMEFRAMES = {name.lower(): getattr(bt.TimeFrame, name) for name in ("Days", "Weeks", "Months", "Years", "NoTimeFrame")}
 
 
 @dataclass(frozen=True)
@@ -18,60 +27,93 @@ class Plan:
 
     Attributes:
         config: with absolute paths.
-        strategy, analyzers: with a value for each of their params that has one.
+        model: the settings of the factor model, which an ordinary strategy leaves to the analyzers.
+        strategy: with a value for each of its params.
+        trades_weights: whether it is a `PortfolioStrategy`, and not an ordinary one.
     """
 
     config: RunConfig
     model: ModelSettings
     strategy: Plugin
     analyzers: list[Plugin]
+    trades_weights: bool
 
     def resolved_config(self) -> dict[str, Any]:
         """Plain values that give the same run from any folder, even if a default changes."""
-        resolved = self.config.model_dump(mode="python", exclude_none=True, exclude={"sweep"})
+        resolved = self.config.model_dump(
+            mode="json", exclude_none=True, include={"name", "start", "end", "periods_per_year"}
+        )
+        resolved["universes"] = {}
         for name, universe in self.config.universes.items():
-            own = resolved["universes"][name]
-            del own["execution"]
-            resolved["universes"][name] = {"source": own.pop("source"), **own}
-            if costs := universe.execution.model_dump(exclude_unset=True):
-                resolved["universes"][name]["execution"] = costs
-        strategy = self.strategy.model_dump()
+            own = universe.model_dump(exclude_none=True) | {
+                "execution": universe.execution.model_dump(exclude_unset=True)
+            }
+            kept = {key: value for key, value in own.items() if value not in ({}, [])}
+            resolved["universes"][name] = {"source": universe.source, **kept}
+        strategy = _plain(self.strategy)
         rules = [key for key in PortfolioSettings.model_fields if key in strategy and key != "top_n"]
-        resolved["portfolio"] = {key: strategy.pop(key) for key in rules}
-        return resolved | {"strategy": strategy, "analyzers": [plugin.model_dump() for plugin in self.analyzers]}
+        portfolio = {key: strategy.pop(key) for key in rules if self.trades_weights}
+        resolved |= {"strategy": strategy, "portfolio": portfolio, "execution": self.config.execution.model_dump()}
+        return resolved | {"analyzers": [_plain(plugin) for plugin in self.analyzers]}
+
+
+def _plain(plugin: Plugin) -> dict[str, Any]:
+    return {"name": plugin.name} | {k: v if is_plain(v) else strict_json(v) for k, v in plugin.params.items()}
 
 
 def make_plan(document: Document) -> Plan:
     """Check everything that can be checked without prices."""
     config = document.run_config()
-    universes = {
-        name: universe.model_copy(update={"path": _anchored(universe.path, document.folder)})
-        if isinstance(universe, FilesUniverse)
-        else universe
-        for name, universe in config.universes.items()
-    }
+    universes = {name: universe.anchored(document.folder) for name, universe in config.universes.items()}
     config = config.model_copy(update={"universes": universes})
     with document.locating():
-        strategy = load_plugin("strategies", config.strategy.name, ("strategy", "name"))
-        params = config.strategy_params(strategy.params._getpairs())
-        model = ModelSettings.pick(params, ("strategy",))
-        params |= model.model_dump() | PortfolioSettings.pick(params, ("strategy",)).model_dump()
-        return Plan(config, model, Plugin(name=config.strategy.name, **params), _analyzers(config))
+        name = _anchored(config.strategy.name, document.folder)
+        strategy = load_plugin("strategies", name, ("strategy", "name"))
+        trades_weights = issubclass(strategy, PortfolioStrategy)
+        own = dict(strategy.params._getpairs())
+        if trades_weights:
+            del own["fill"]  # a config has that under execution
+            params = config.strategy_params(own)
+            for group in strategy.settings:
+                params |= group.pick(params, ("strategy",)).model_dump()
+            if issubclass(strategy, RankingStrategy):
+                PortfolioSettings.pick(params).check()
+            model = ModelSettings.pick(params)
+        else:
+            _require_feeds(config, f"{strategy.__name__}, an ordinary bt.Strategy,", ("strategy", "name"))
+            params = config.strategy_params(ModelSettings.defaults() | own)
+            model = ModelSettings.pick({key: params[key] for key in params if key not in own}, ("strategy",))
+        params = {key: value for key, value in params.items() if is_plain(value) or key in config.strategy.params}
+        plugin = Plugin.model_validate({**params, "name": name})
+        return Plan(config, model, plugin, _analyzers(config, model, document.folder), trades_weights)
 
 
-def _anchored(path: str, folder: Path) -> str:
-    return str((folder / Path(path).expanduser()).resolve())
+def _anchored(name: str, folder: Path) -> str:
+    file = plugin_file(name)
+    return anchor(file, folder) + name[len(file) :] if file else name
 
 
-def _analyzers(config: RunConfig) -> list[Plugin]:
+def _require_feeds(config: RunConfig, what: str, key: Key) -> None:
+    if any(config.execution_for(name).engine == "panel" for name in config.universes):
+        raise ConfigError(str(needs_feeds(what)), key)
+
+
+def _analyzers(config: RunConfig, model: ModelSettings, folder: Path) -> list[Plugin]:
     """The analyzers asked for. `pnl` is left out, because it always runs."""
     plugins: dict[str, Plugin] = {}
     for at, plugin in enumerate(config.analyzers):
-        key = ("analyzers", at)
-        analyzer = load_plugin("analyzers", plugin.name, key)
-        check_params(plugin.params, analyzer.params._getpairs(), key)
-        for settings in getattr(analyzer, "settings", ()):
-            settings.pick(plugin.params, key)
-        if plugins.setdefault(plugin.name, plugin) is not plugin:
+        key, name, params = ("analyzers", at), _anchored(plugin.name, folder), plugin.params
+        analyzer = load_plugin("analyzers", name, key)
+        check_params(params, analyzer.params._getpairs(), key)
+        for group in getattr(analyzer, "settings", ()):
+            group.pick(model.model_dump() | params, key)
+        if issubclass(analyzer, PER_SYMBOL_ANALYZERS):
+            _require_feeds(config, analyzer.__name__, key)
+        if issubclass(analyzer, bt.analyzers.SharpeRatio):
+            params = _DAILY_SHARPE | params
+        if isinstance(period := params.get("timeframe"), str) and period.lower() not in TIMEFRAMES:
+            raise ConfigError(f"there is no timeframe '{period}'. {suggest(period, TIMEFRAMES)}", (*key, "timeframe"))
+        if name in plugins:
             raise ConfigError(f"{plugin.name} is listed twice. Keep one of the two.", key)
+        plugins[name] = Plugin.model_validate({**params, "name": name})
     return [plugin for name, plugin in plugins.items() if name != "pnl"]

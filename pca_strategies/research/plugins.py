@@ -1,12 +1,23 @@
-"""Finds strategy and analyzer classes by name."""
+"""Finds strategy and analyzer classes: ours, Backtrader's, another package's, or those in a user's file."""
 
+import hashlib
+import importlib
+import sys
+import types
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any, Literal
 
+import backtrader as bt
+
+from ..config.run import GIVEN_CLASSES
 from ..errors import ConfigError, Key, suggest
+from .blame import blaming_user_code
 
 Kind = Literal["strategies", "analyzers"]
+
+_BASES = {"strategies": bt.Strategy, "analyzers": bt.Analyzer}
 
 
 @cache
@@ -16,9 +27,63 @@ def _installed() -> dict[Kind, dict[str, EntryPoint]]:
     return {kind: {point.name: point for point in every.select(group=f"pca_strategies.{kind}")} for kind in kinds}
 
 
-def load_plugin(kind: Kind, name: str, key: Key) -> Any:
-    """The class that an installed package, ours included, offers under `name`. `key` is blamed if none does."""
+def plugin_file(name: str) -> str | None:
+    """The file in a name of the form file.py:Class."""
+    place = name.rpartition(":")[0]
+    return place if place.endswith(".py") else None
+
+
+def load_plugin(kind: Kind, name: str, key: Key = ()) -> Any:
+    """The class that `name` means. `key` is blamed if there is none.
+
+    A file is run afresh each time, so that no run inherits another's module-level state.
+    """
+    with blaming_user_code():
+        plugin = GIVEN_CLASSES.get(name) or (_from_module(kind, name, key) if ":" in name else _named(kind, name, key))
+    if not (isinstance(plugin, type) and issubclass(plugin, _BASES[kind])):
+        raise ConfigError(f"{name} is not a subclass of bt.{_BASES[kind].__name__}. Name one that is.", key)
+    return plugin
+
+
+def _subclasses(module: object, kind: Kind) -> dict[str, type]:
+    members = vars(module).items()
+    return {name: one for name, one in members if isinstance(one, type) and issubclass(one, _BASES[kind])}
+
+
+def _named(kind: Kind, name: str, key: Key) -> Any:
     points = _installed()[kind]
-    if name not in points:
-        raise ConfigError(f"'{name}' is not one of the installed {kind}. {suggest(name, points)}", key)
-    return points[name].load()
+    if name in points:
+        return points[name].load()
+    stock = _subclasses(getattr(bt, kind), kind)
+    for stock_name, plugin in stock.items():
+        if stock_name.lower().replace("_", "") == name.rpartition(".")[2].lower().replace("_", ""):
+            return plugin
+    remedy = f"Write {name}:ClassName." if name.endswith(".py") else suggest(name, [*points, *stock])
+    raise ConfigError(f"'{name}' is not one of the installed {kind}. {remedy}", key)
+
+
+def _from_module(kind: Kind, name: str, key: Key) -> Any:
+    place, _, class_name = name.rpartition(":")
+    try:
+        module = _run_file(Path(place), key) if plugin_file(name) else importlib.import_module(place)
+    except (ModuleNotFoundError, ValueError, TypeError):
+        if plugin_file(name):
+            raise
+        raise ConfigError(f"there is no module '{place}'. For a file, write file.py:ClassName.", key) from None
+    if not hasattr(module, class_name):
+        raise ConfigError(f"{place} has no class '{class_name}'. {suggest(class_name, _subclasses(module, kind))}", key)
+    return getattr(module, class_name)
+
+
+def _run_file(path: Path, key: Key) -> types.ModuleType:
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}. It is looked for beside the config.", key) from None
+    module = types.ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # Backtrader's metaclasses look the module up there
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # so that it can import its neighbours, as a script can
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module

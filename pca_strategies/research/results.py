@@ -1,6 +1,8 @@
 """What a run gives back, fresh or from disk."""
 
+import datetime
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,9 +73,18 @@ class RunResult:
         return f"{self.config['name']}\n{self.table().loc[headline]}"
 
 
+def is_plain(value: Any) -> bool:
+    """Whether YAML can hold `value` as it is."""
+    if type(value) in (list, tuple):
+        return all(map(is_plain, value))
+    if type(value) is dict:
+        return is_plain(list(value.items()))
+    return value is None or type(value) in (bool, int, float, str, datetime.date)
+
+
 def strict_json(value: Any) -> Any:
     """`value` in the types that JSON has. A number that is not finite becomes None, and a date its ISO text."""
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {str(strict_json(key)): strict_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [strict_json(item) for item in value]

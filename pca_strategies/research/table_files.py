@@ -45,3 +45,12 @@ def read_table(path: Path) -> pd.DataFrame:
         stored = pq.ParquetFile(path).read()
     table: pd.DataFrame = stored.to_pandas()
     return table
+
+
+def write_spreadsheet(table: pd.DataFrame, path: Path) -> None:
+    """Write a small table that has text in it as CSV. Text that a spreadsheet would run gets a leading apostrophe."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+    table.map(as_text).rename(columns=as_text).to_csv(path, index=False)

@@ -60,3 +60,16 @@ def warnings_for(
 def _some(symbols: "pd.Series[str]") -> str:
     names = sorted(set(symbols))
     return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+
+
+def ordinary_strategy_warnings(latest_listing: str | None, margin_calls: int) -> list[str]:
+    """Two things that Backtrader does to an ordinary strategy in silence."""
+    warnings = []
+    if latest_listing:
+        warnings.append(
+            f"Backtrader held next() back until the last symbol listed: {latest_listing}. "
+            "To trade sooner, call it from prenext()."
+        )
+    if margin_calls:
+        warnings.append(f"Orders rejected for lack of cash: {margin_calls}.")
+    return warnings

@@ -1,15 +1,21 @@
 """The window and the model that a strategy shares with its analyzers, so that each bar is fitted once."""
 
+from functools import partial
+
 import backtrader as bt
 
 from ..arrays import Floats, Indices
 from ..config.settings import ModelSettings
+from ..data.prices import Bar
 from ..engine.account import Account
 from ..engine.attach import account_of
+from ..errors import DataError
 from ..model.factors import FactorModel
 from ..model.history import History
+from ..model.liquidity import Liquidity
 from ..model.rolling import RollingPCA
 from ..model.tracking import Tracked, Tracker
+from ..model.trail import Trail
 from .window import Window
 
 
@@ -21,6 +27,9 @@ class Market:
         self._account = account
         self._history = History(account.earlier_close, settings.lookback, settings.min_coverage, settings.max_move)
         self._pca = RollingPCA(settings.n_factors, correlation=settings.matrix == "correlation")
+        self._volumes = Trail(settings.lookback, len(account.symbols))
+        self._liquidity = Liquidity(len(account.symbols), settings.min_price, settings.min_dollar_volume)
+        self._filters = settings.min_price is not None or settings.min_dollar_volume is not None
         self._reserved = 0
         self._window: Window | None = None
         self._trackers: dict[int, Tracker] = {}
@@ -41,9 +50,7 @@ class Market:
     def window(self) -> Window | None:
         """Today's window, or None until there are enough bars. Someone must call this on every bar."""
         if self._history.bars < self._account.bars:
-            self._history.append(self._account.bar.close)
-            self._window = Window(self._account, self._history, self._fit) if self._history.full else None
-            self._tracked = {}
+            self._window, self._tracked = self._advance(self._account.bar), {}
         return self._window
 
     def tracked(self, window: Window, components: int) -> Tracked:
@@ -54,5 +61,23 @@ class Market:
             self._tracked[components] = self._trackers[components].follow(window.widest_model, window.columns)
         return self._tracked[components]
 
-    def _fit(self, returns: Floats, columns: Indices) -> tuple[FactorModel, int]:
-        return self._pca.fit(returns, columns, self._history.bars, self._reserved)
+    def _advance(self, bar: Bar) -> Window | None:
+        self._history.append(bar.close)
+        if bar.volume is not None:
+            self._volumes.append(bar.volume)
+        elif self.settings.min_dollar_volume is not None:
+            raise DataError("min_dollar_volume is set, but the prices have no volumes. Add them, or remove it.")
+        quoted = bar.close if bar.unadjusted_close is None else bar.unadjusted_close
+        liquid = self._liquidity.passes(quoted, bar.volume) if self._filters else None
+        if not self._history.full:
+            return None
+        eligible = self._history.eligible()
+        for condition in (bar.members, liquid):
+            if condition is not None:
+                eligible &= condition
+        volumes = None if bar.volume is None else self._volumes.rows
+        fit = partial(self._fit, bar=self._history.bars)
+        return Window(self._account, self._history, volumes, eligible.nonzero()[0], fit)
+
+    def _fit(self, returns: Floats, columns: Indices, bar: int) -> tuple[FactorModel, int]:
+        return self._pca.fit(returns, columns, bar, self._reserved)

@@ -12,4 +12,4 @@ class PCAMomentum(RankingStrategy):
 
     def score(self, window: Window) -> Floats:
         """The expected return m + V Vᵀ (x - m), where x is today's returns."""
-        return window.model.expected(window.last_returns).round(_DECIMALS)
+        return window.model.expected(window.last_returns(1)[0]).round(_DECIMALS)

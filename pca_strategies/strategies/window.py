@@ -4,10 +4,15 @@ import datetime
 from collections.abc import Callable
 from functools import cached_property
 
+import pandas as pd
+
 from ..arrays import Floats, Indices, Names, read_only
 from ..engine.account import Account
+from ..errors import DataError
 from ..model.factors import FactorModel
 from ..model.history import History
+
+Fit = Callable[[Floats, Indices], tuple[FactorModel, int]]
 
 
 class Window:
@@ -21,13 +26,11 @@ class Window:
         columns: (eligible,) each symbol's place in the whole universe.
     """
 
-    def __init__(
-        self, account: Account, history: History, fit: Callable[[Floats, Indices], tuple[FactorModel, int]]
-    ) -> None:
+    def __init__(self, account: Account, history: History, volumes: Floats | None, columns: Indices, fit: Fit) -> None:
         self.date: datetime.date = account.bar.date
-        self.columns: Indices = read_only(history.eligible().nonzero()[0])
-        self._all_symbols, self._all_held = account.symbols, account.held_weights
-        self._all_returns, self._all_closes = history.returns, history.closes
+        self.columns = read_only(columns)
+        self._account, self._all_held = account, account.held_weights
+        self._all_returns, self._all_closes, self._all_volumes = history.returns, history.closes, volumes
         self._fit = fit
 
     def __len__(self) -> int:
@@ -36,22 +39,40 @@ class Window:
     @cached_property
     def symbols(self) -> Names:
         """(eligible,) ascending."""
-        return read_only(self._all_symbols[self.columns])
+        return read_only(self._account.symbols[self.columns])
 
     @cached_property
     def returns(self) -> Floats:
         """(lookback - 1, eligible) simple returns. The last row is today's."""
-        return read_only(self._all_returns.take(self.columns, axis=1))
+        return self.last_returns(len(self._all_returns))
 
-    @cached_property
-    def last_returns(self) -> Floats:
-        """(eligible,) today's returns: `returns[-1]`, without gathering the other rows."""
-        return read_only(self._all_returns[-1:].ravel()[self.columns])
+    def last_returns(self, bars: int) -> Floats:
+        """(bars, eligible) the same as `returns[-bars:]`, without gathering the other rows."""
+        return read_only(self._all_returns[-bars:].take(self.columns, axis=1))
 
     @cached_property
     def closes(self) -> Floats:
         """(lookback, eligible) total-return closes. A missing one takes the last real one."""
         return read_only(self._all_closes.take(self.columns, axis=1))
+
+    @cached_property
+    def volumes(self) -> Floats:
+        """(lookback, eligible) shares traded, NaN where missing."""
+        if self._all_volumes is None:
+            raise DataError("window.volumes was asked for, but the prices have no volumes. Add a volume column.")
+        return read_only(self._all_volumes.take(self.columns, axis=1))
+
+    @cached_property
+    def sectors(self) -> Names:
+        """(eligible,) each symbol's sector, "" where it is not known."""
+        if self._account.sectors is None:
+            raise DataError("window.sectors was asked for, but there are none. Give the universe a `sectors` file.")
+        return read_only(self._account.sectors[self.columns])
+
+    @cached_property
+    def extra(self) -> dict[str, pd.DataFrame]:
+        """The universe's `extra` tables by name, each dates × its own columns, with the rows up to today."""
+        return {name: table.loc[: pd.Timestamp(self.date)].copy() for name, table in self._account.extra.items()}
 
     @cached_property
     def held(self) -> Floats:
@@ -70,5 +91,5 @@ class Window:
 
     @property
     def widest_model(self) -> FactorModel:
-        """The same fit, with any further components that an analyzer has reserved."""
+        """The same fit, with any further components that an analyzer or `neutralize` has reserved."""
         return self._fitted[0]

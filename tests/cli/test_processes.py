@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 
 import pca_strategies as ps
-from markets import SMALL
+from markets import COMMAND, SMALL
 
-COMMAND = Path(sys.executable).with_name("pca-strategies")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, signals and resource limits")
 
 

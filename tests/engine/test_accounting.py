@@ -1,4 +1,6 @@
-"""Cases worked out on paper, through a real Cerebro."""
+"""Cases worked out on paper, on both engines."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,13 +9,19 @@ import pytest
 import pca_strategies as ps
 from markets import long_table
 from pca_strategies.config.settings import ExecutionSettings
-from pca_strategies.engine.panel import panel_cerebro
+from pca_strategies.engine.feeds import build_feeds
+from pca_strategies.engine.panel import build_panel
 
 NAN = np.nan
 FREE = {"commission_bps": 0, "slippage_bps": 0, "borrow_bps": 0}
 
 
-def trade(closes, weight, opens=None, **execution):
+@pytest.fixture(params=[build_panel, partial(build_feeds, trades_weights=True)], ids=["panel", "feeds"])
+def trade(request):
+    return partial(trade_on, request.param)
+
+
+def trade_on(engine, closes, weight, opens=None, **execution):
     """Order `weight` of 1,000 in A once, at the close of Wednesday, the third bar. `closes` begin there."""
 
     def panel(prices):
@@ -30,14 +38,14 @@ def trade(closes, weight, opens=None, **execution):
             return np.array([weight])
 
     prices = ps.read_prices(long_table(panel(closes), open=panel(opens or closes)))
-    cerebro = panel_cerebro(prices, ExecutionSettings(cash=1000, **FREE | execution), max_move=3)
+    cerebro = engine(prices, ExecutionSettings(cash=1000, **FREE | execution), max_move=3)
     cerebro.addstrategy(Once, lookback=3, n_factors=1)
     cerebro.addanalyzer(ps.analyzers.PnL)
     tables = cerebro.run()[0].analyzers[0].get_analysis()
     return tables["daily"].iloc[2:], tables["fills"], tables["events"]
 
 
-def test_shares_are_fixed_at_the_decision_and_filled_at_the_next_close():
+def test_shares_are_fixed_at_the_decision_and_filled_at_the_next_close(trade):
     daily, fills, _ = trade([100, 110, 121], 0.5, commission_bps=10, slippage_bps=30)
     assert fills[["shares", "price", "cost"]].to_numpy().tolist() == [pytest.approx([5, 110, 2.2])]
     assert daily["equity"].tolist() == pytest.approx([1000, 997.8, 1052.8])
@@ -47,49 +55,49 @@ def test_shares_are_fixed_at_the_decision_and_filled_at_the_next_close():
     assert daily["equity_before_costs"].tolist() == pytest.approx([1000, 1000, 1055])
 
 
-def test_next_open_earns_the_rest_of_the_day():
+def test_next_open_earns_the_rest_of_the_day(trade):
     daily, _, _ = trade([100, 110], 0.5, opens=[100, 104], fill="next_open")
     assert daily["equity"].tolist() == pytest.approx([1000, 1030])
 
 
 @pytest.mark.parametrize("opening", [NAN, 1])
-def test_an_open_that_is_missing_or_a_bad_tick_is_not_traded(opening):
+def test_an_open_that_is_missing_or_a_bad_tick_is_not_traded(trade, opening):
     _, fills, events = trade([100, 110], 0.5, opens=[100, opening], fill="next_open")
     assert fills.empty
     assert events["event"].tolist() == ["suspect_open"] * (opening == 1)
 
 
-def test_the_borrow_fee_is_on_market_value_and_counts_the_weekend():
+def test_the_borrow_fee_is_on_market_value_and_counts_the_weekend(trade):
     daily, _, _ = trade([100, 100, 120, 120], -0.5, borrow_bps=365)
     assert daily["borrow_fee"].tolist() == pytest.approx([0, 0, 500 * 1e-4, 600 * 3e-4])
     assert daily["net_exposure"].iloc[1] == -0.5
 
 
-def test_a_bad_tick_is_not_valued():
+def test_a_bad_tick_is_not_valued(trade):
     daily, _, events = trade([100, 100, 1, 102], 0.5)
     assert daily["equity"].tolist() == pytest.approx([1000, 1000, 1000, 1010])
     assert events[["event", "price", "shares"]].to_numpy().tolist() == [["suspect_close", 1, 5]]
 
 
-def test_a_true_crash_is_booked_a_day_late():
+def test_a_true_crash_is_booked_a_day_late(trade):
     daily, _, events = trade([100, 100, 20, 22], 0.5)
     assert daily["equity"].tolist() == pytest.approx([1000, 1000, 1000, 610])
     assert events[["event", "amount"]].to_numpy().tolist() == [["suspect_close", 0], ["large_move", -390]]
 
 
-def test_a_delisting_books_its_return_at_no_cost():
+def test_a_delisting_books_its_return_at_no_cost(trade):
     daily, fills, _ = trade([100, 100, NAN, NAN, NAN], 0.5, delist_after=2, delisting_return=-0.3, slippage_bps=100)
     assert daily["equity"].tolist() == pytest.approx([1000, 995, 995, 845, 845])
     assert fills[["shares", "price", "cost"]].to_numpy().tolist() == [[5, 100, 5], [-5, 70, 0]]
 
 
 @pytest.mark.parametrize(("bars_unpriced", "final"), [(4, 1100), (5, 1100), (62, 1100), (63, 750)])
-def test_a_halt_is_made_good_if_the_price_returns_in_time(bars_unpriced, final):
+def test_a_halt_is_made_good_if_the_price_returns_in_time(trade, bars_unpriced, final):
     daily, _, _ = trade([100, 100, *[NAN] * bars_unpriced, 120], 0.5, delisting_return=-0.5)
     assert daily["equity"].iloc[-1] == pytest.approx(final)
 
 
-def test_ruin_is_final():
+def test_ruin_is_final(trade):
     daily, _, events = trade([100, 100, 210, 100, 50], -1.0, borrow_bps=0)
     assert daily["equity"].tolist() == pytest.approx([1000, 1000, -100, -100, -100])
     assert events["event"].tolist() == ["ruined"]

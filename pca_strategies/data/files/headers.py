@@ -6,7 +6,19 @@ from functools import lru_cache
 from typing import Literal
 
 Field = Literal[
-    "date", "time", "symbol", "close", "adj_close", "open", "adj_open", "volume", "split", "dividend", "other"
+    "date",
+    "time",
+    "symbol",
+    "close",
+    "adj_close",
+    "open",
+    "adj_open",
+    "high",
+    "low",
+    "volume",
+    "split",
+    "dividend",
+    "other",
 ]
 
 # Headers in lower case without accents, spaces or punctuation. Where a file has several for one field, a
@@ -35,12 +47,13 @@ _ALIASES: dict[Field, tuple[str, ...]] = {
     ),
     "open": ("open openprice openingprice pxopen abertura apertura eroffnung erster ouverture ouv otwarcie",),
     "adj_open": ("adjopen adjustedopen",),
+    "high": ("high highprice pxhigh maxima maximo hoch",),
+    "low": ("low lowprice pxlow minima minimo tief",),
     "volume": ("volume vol pxvolume sharestraded totaltradedquantity volumen wolumen",),
     "split": ("split splits stocksplits splitratio splitcoefficient splitfactor",),
     "dividend": ("dividend dividends dividendamount exdividend divcash",),
     "other": (
-        "high low highprice lowprice adjhigh adjlow adjvolume bid ask mid vwap change changepct return ret "
-        "returns openint per capitalgains maxima minima",
+        "adjhigh adjlow adjvolume bid ask mid vwap change changepct return ret returns openint per capitalgains",
     ),
 }
 _MEANINGS = {

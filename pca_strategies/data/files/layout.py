@@ -1,16 +1,19 @@
 """Which column is which: long, wide, one symbol, or several fields for each of several symbols."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...config.universes import ReadOptions
 from ...errors import DataError
 from .headers import Field, field_of, meaning, plain, split_header
 
-_VALUES: tuple[Field, ...] = ("close", "adj_close", "open", "adj_open", "volume", "split", "dividend")
+PRICE_FIELDS: tuple[Field, ...] = ("close", "adj_close", "open", "adj_open", "volume", "split", "dividend")
+RANGE_FIELDS: tuple[Field, ...] = ("high", "low")
 _INDEX_HEADERS = ("", "index", "indexlevel0", "unnamed0")
 
 Headers = dict[int, str]
+FindLayout = Callable[[list[str], ReadOptions], "Layout"]
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,33 @@ class Layout:
     adjusted_by_vendor: bool = False
 
 
-def find_layout(all_headers: list[str], options: ReadOptions) -> Layout:
-    """Read the layout off the headers, or raise a DataError that names the setting which would settle it."""
+def _date_and_others(all_headers: list[str], options: ReadOptions) -> tuple[int, Headers]:
     headers = dict(enumerate(all_headers))
     date = _date(headers, options)
-    headers = {at: name for at, name in headers.items() if at != date and plain(name) not in _INDEX_HEADERS}
+    return date, {at: name for at, name in headers.items() if at != date and plain(name) not in _INDEX_HEADERS}
+
+
+def series_layout(all_headers: list[str], options: ReadOptions) -> Layout:
+    """The layout of a table of any numbers: a column for each series, or the columns date, symbol and value."""
+    date, headers = _date_and_others(all_headers, options)
+    symbol = _best(headers, "symbol", "symbol_column")
+    if symbol is None:
+        return _wide(date, headers)
+    del headers[symbol]
+    if len(headers) != 1:
+        raise DataError(f"a table with a column of symbols must have one column of values, not {_listed(headers)}.")
+    return Layout(date, symbol, {None: {"other": next(iter(headers))}})
+
+
+def _wide(date: int, headers: Headers, field: Field = "other") -> Layout:
+    if repeated := [name for name, count in Counter(headers.values()).items() if count > 1]:
+        raise DataError(f"{repeated[0]} heads two columns. Keep one of the two.")
+    return Layout(date, None, {name: {field: at} for at, name in headers.items()})
+
+
+def price_layout(all_headers: list[str], options: ReadOptions, fields: tuple[Field, ...] = PRICE_FIELDS) -> Layout:
+    """The layout of `fields` in a price file, or a DataError that names the setting which would settle it."""
+    date, headers = _date_and_others(all_headers, options)
     by_vendor = any("stocksplits" in plain(name) for name in headers.values())
 
     symbol = _named(headers, options.symbol_column, "symbol_column")
@@ -45,13 +70,13 @@ def find_layout(all_headers: list[str], options: ReadOptions) -> Layout:
         for at, pair in pairs.items():
             assert pair
             by_symbol[pair[0]][at] = pair[1]
-        if all(any(_has_price(fields)) for fields in by_symbol.values()):
-            return Layout(date, None, {name: _values(own, options) for name, own in by_symbol.items()}, None, by_vendor)
+        if all(any(_has_price(own)) for own in by_symbol.values()):
+            return Layout(
+                date, None, {name: _values(own, options, fields) for name, own in by_symbol.items()}, None, by_vendor
+            )
     if symbol is None and options.price_column is None and _is_wide(headers):
-        if repeated := [name for name, count in Counter(headers.values()).items() if count > 1]:
-            raise DataError(f"the symbol {repeated[0]} heads two columns. Keep one of the two.")
-        return Layout(date, None, {name: {"adj_close": at} for at, name in headers.items()})
-    return Layout(date, symbol, {None: _values(headers, options)}, _best(headers, "time", None), by_vendor)
+        return _wide(date, headers, "adj_close")
+    return Layout(date, symbol, {None: _values(headers, options, fields)}, _best(headers, "time", None), by_vendor)
 
 
 def _has_price(headers: Headers) -> list[bool]:
@@ -80,9 +105,9 @@ def _date(headers: Headers, options: ReadOptions) -> int:
     raise DataError(f"no column is clearly the date among {_listed(headers)}. Set `date_column`.")
 
 
-def _values(headers: Headers, options: ReadOptions) -> dict[Field, int]:
+def _values(headers: Headers, options: ReadOptions, fields: tuple[Field, ...]) -> dict[Field, int]:
     chosen = _named(headers, options.price_column, "price_column")
-    found = {field: _best(headers, field, None if chosen is not None else _setting(field)) for field in _VALUES}
+    found = {field: _best(headers, field, None if chosen is not None else _setting(field)) for field in fields}
     if chosen is not None:
         found["adj_close"] = chosen
         if field_of(headers[chosen]) != "adj_close":

@@ -71,7 +71,9 @@ def _decimal_mark(text: pa.ChunkedArray, chosen: str | None, comma_likely: bool)
     fitting = [mark for mark, cells in misfits.items() if len(cells) == 0]
     if not fitting:
         value = min(misfits.values(), key=len)[0].as_py()
-        raise DataError(f"{value[:40]!r} is not a number like the others. Correct it, or leave the cell empty.")
+        raise DataError(
+            f"{value[:40]!r} is not a number like the others. Correct it, empty the cell, or `exclude` its column."
+        )
     if len(fitting) > 1:
         doubtful = text.filter(pc.match_substring_regex(text, "[.,]" if comma_likely else ","))
         if len(doubtful):

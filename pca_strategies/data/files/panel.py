@@ -1,11 +1,12 @@
 """Records from any number of sheets, laid out as one panel of dates × symbols."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...arrays import Days, Floats, Indices, Names
+from ...arrays import Days, Floats, Indices, Names, real_prices
 from ...config.universes import MAX_PRICES, ReadOptions
 from ...errors import DataError
 from ..adjust import adjust, is_unadjusted
@@ -23,8 +24,7 @@ class _Rows:
     records: Records
 
 
-def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
-    """One panel, without the dates and the symbols that have no real price."""
+def _axes(sheets: list[Records]) -> tuple[Days, Names]:
     stamps = np.concatenate([records.stamps for records in sheets])
     dates = np.unique(stamps[~np.isnat(stamps)].astype("datetime64[D]"))
     symbols = np.array(sorted({symbol for records in sheets for symbol in records.symbols}), dtype=object)
@@ -33,6 +33,22 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
             f"{len(dates):,} dates × {len(symbols):,} symbols is more than the {MAX_PRICES:,} prices that a "
             "universe may have. Use fewer, and check that `symbol_column` and `date_column` are right."
         )
+    return dates, symbols
+
+
+def build_series(sheets: list[Records], options: ReadOptions) -> pd.DataFrame:
+    """Dates × series, in the order of the files' columns, NaN where a value is blank or not finite."""
+    dates, names = _axes(sheets)
+    rows = [_Rows(_cells(records, dates, names), {"close": records.values["other"]}, records) for records in sheets]
+    values = _scatter(rows, dates, names, options)["close"]
+    values[np.isinf(values)] = np.nan
+    table = pd.DataFrame(values, pd.DatetimeIndex(dates.astype("datetime64[ns]"), name="date"), list(names))
+    return table[list(dict.fromkeys(name for records in sheets for name in records.symbols if name))]
+
+
+def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
+    """One panel, without the dates and the symbols that have no real price."""
+    dates, symbols = _axes(sheets)
     rows = [_Rows(_cells(records, dates, symbols), _alike(records.values), records) for records in sheets]
     panels = _scatter(rows, dates, symbols, options)
 
@@ -46,9 +62,8 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
     for name, panel in panels.items():
         panels[name] = (panel if priced.all() else panel[priced]) if columns.all() else panel[np.ix_(priced, columns)]
 
-    prices = Prices(
-        dates[priced], symbols[columns], panels["close"], panels.get("open"), panels.get("volume"), panels.get("quoted")
-    )
+    others: list[Any] = [panels.get(name) for name in ("open", "volume", "quoted", "high", "low")]
+    prices = Prices(dates[priced], symbols[columns], panels["close"], *others)
     if "split" in panels or "dividend" in panels:
         splits, dividends = panels.get("split"), panels.get("dividend")
         by_vendor = any(records.adjusted_by_vendor for records in sheets)
@@ -62,26 +77,19 @@ def _cells(records: Records, dates: Days, symbols: Names) -> Indices:
     return cells
 
 
-def _real(prices: Floats) -> Floats:
-    """A price that is blank, not finite, zero or negative is missing."""
-    real = (prices > 0) & (prices < np.inf)
-    return prices if real.all() else np.where(real, prices, np.nan)
-
-
 def _alike(values: dict[Field, Floats]) -> dict[str, Floats]:
     """Total-return `close` and `open`, the `quoted` close if that differs, and the rest. Empties `values`."""
     if "close" in values and "adj_close" in values and np.isnan(values["adj_close"]).all():
         raise DataError("the adjusted close is empty on every row. Set `price_column` to the close to use that.")
-    priced: tuple[Field, ...] = ("close", "adj_close", "open", "adj_open")
-    prices = {name: _real(values.pop(name)) for name in priced if name in values}
+    priced: tuple[Field, ...] = ("close", "adj_close", "open", "adj_open", "high", "low")
+    prices = {name: real_prices(values.pop(name)) for name in priced if name in values}
     alike: dict[str, Floats] = {name: values.pop(name) for name in list(values)}
     alike["close"] = prices["adj_close" if "adj_close" in prices else "close"]
-    if "close" in prices and "adj_close" in prices:
-        alike["quoted"] = prices["close"]
-        if "open" in prices:
-            alike["open"] = prices["open"] * (prices["adj_close"] / prices["close"])
-    elif "open" in prices and "close" in prices:
-        alike["open"] = prices["open"]
+    if "close" in prices:  # without it, nothing says what scale the other prices are on
+        if "adj_close" in prices:
+            alike["quoted"] = prices["close"]
+        for name in prices.keys() & {"open", "high", "low"}:
+            alike[name] = prices[name] * (alike["close"] / prices["close"]) if "quoted" in alike else prices[name]
     if "open" not in alike and "adj_open" in prices:
         alike["open"] = prices["adj_open"]
     return alike

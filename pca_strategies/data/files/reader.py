@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from ...config.universes import ReadOptions
 from ...errors import DataError
 from ..prices import Prices
 from .finding import excluded, find_files
-from .panel import build_prices
+from .layout import PRICE_FIELDS, RANGE_FIELDS, FindLayout, price_layout, series_layout
+from .panel import build_prices, build_series
 from .records import Records, read_records
 from .sheets import FrameSheet, ParquetSheet
 from .text import Header, TextSheet, split_text
@@ -37,14 +39,29 @@ def read_prices(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -
     settings = ReadOptions.parse(options)
     if isinstance(source, pd.DataFrame):
         with _blaming("the DataFrame"):
-            return build_prices([read_records(FrameSheet(source), settings)], settings)
+            return build_prices([read_records(FrameSheet(source), settings, price_layout)], settings)
     return read_files(os.fspath(source), settings)
 
 
-def read_files(path: str, options: ReadOptions) -> Prices:
-    """All the prices at `path`. Every file that cannot be read is named in one error."""
+def read_files(path: str, options: ReadOptions, ranges: bool = False) -> Prices:
+    """All the prices at `path`, with highs and lows if `ranges` asks for them."""
+    fields = PRICE_FIELDS + RANGE_FIELDS if ranges else PRICE_FIELDS
+    sheets, hashes = _read_sheets(path, options, partial(price_layout, fields=fields))
+    with _blaming(path):
+        return replace(build_prices(sheets, options), file_hashes=hashes)
+
+
+def read_series(path: str, options: ReadOptions) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Dated numbers of any sign at `path`, as dates × series, and the hash of each file."""
+    sheets, hashes = _read_sheets(path, options, series_layout)
+    with _blaming(path):
+        return build_series(sheets, options), hashes
+
+
+def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> tuple[list[Records], dict[str, str]]:
+    """Every file that cannot be read is named in one error."""
     files = find_files(path, options.exclude)
-    batch = _Batch(options)
+    batch = _Batch(options, find_layout)
     for file in files:
         batch.add(file)
     sheets = batch.finish()
@@ -55,10 +72,9 @@ def read_files(path: str, options: ReadOptions) -> Prices:
             f"{len(batch.problems)} of the files at {path} cannot be read. Mend them, or list them under "
             "`exclude`:\n  " + "\n  ".join(sorted(batch.problems))
         )
-    with _blaming(path):
-        if not sheets:
-            raise DataError("it holds no tables of prices.")
-        return replace(build_prices(sheets, options), file_hashes=batch.hashes)
+    if not sheets:
+        raise DataError(f"{path} holds no tables. Check the path and `exclude`.")
+    return sheets, batch.hashes
 
 
 @contextmanager
@@ -72,7 +88,8 @@ def _blaming(label: str) -> Iterator[None]:
 class _Batch:
     """Reads many files, and collects their problems instead of stopping at the first."""
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, find_layout: FindLayout) -> None:
+        self._read = partial(read_records, options=options, find_layout=find_layout)
         self.problems: list[str] = []
         self.hashes: dict[str, str] = {}
         self._options = options
@@ -101,7 +118,7 @@ class _Batch:
                 continue
             with self._noting(label):
                 if isinstance(part.content, bytes):
-                    self._sheets.append(read_records(ParquetSheet(part.content, part.symbol), self._options))
+                    self._sheets.append(self._read(ParquetSheet(part.content, part.symbol)))
                 else:
                     header, body = split_text(part.content, self._options.date_column)
                     self._texts[header].append((label, part.symbol, body))
@@ -116,7 +133,7 @@ class _Batch:
         """Parse `texts` as one. If that fails, halve them until the files that differ stand alone."""
         labels, symbols, bodies = map(list, zip(*texts, strict=True))
         try:
-            self._sheets.append(read_records(TextSheet(header, bodies, symbols), self._options))
+            self._sheets.append(self._read(TextSheet(header, bodies, symbols)))
         except DataError as error:
             if len(texts) == 1:
                 self.problems.append(f"{labels[0]}: {error}")

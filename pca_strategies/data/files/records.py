@@ -11,7 +11,7 @@ from ...config.universes import ReadOptions
 from ...errors import DataError
 from .dates import read_dates
 from .headers import Field
-from .layout import Layout, find_layout
+from .layout import FindLayout, Layout
 from .numbers import has_number, read_numbers
 from .sheets import Sheet
 
@@ -37,7 +37,7 @@ class Records:
     adjusted_by_vendor: bool
 
 
-def read_records(sheet: Sheet, options: ReadOptions) -> Records:
+def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Records:
     """All the data in `sheet`, without its notes, totals and empty rows."""
     layout = find_layout(sheet.headers, options)
     for symbol in options.exclude:
@@ -95,7 +95,7 @@ def _refuse_undated_prices(
     rows = np.flatnonzero(~dated)
     priced = np.zeros(len(rows), dtype=bool)
     for own in layout.series.values():
-        priced |= has_number(cells[own.get("adj_close", own.get("close", 0))].take(rows)).to_numpy()
+        priced |= has_number(cells[own.get("adj_close", next(iter(own.values())))].take(rows)).to_numpy()
     for row in rows[priced].tolist():
         cell = cells[layout.date][row].as_py()
         end = len(dated) if files is None else int(files.searchsorted(files[row], "right"))

@@ -37,7 +37,8 @@ class Header:
 
 
 @lru_cache(maxsize=256)
-def _delimiter(line: str) -> str:
+def delimiter_of(line: str) -> str:
+    """The separator of a header line."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     try:
@@ -46,7 +47,8 @@ def _delimiter(line: str) -> str:
         return ","
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """One line's cells, without padding."""
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     except csv.Error:
@@ -76,15 +78,15 @@ def split_text(text: str, date_header: str | None) -> tuple[Header, str]:
 
 def _header_at(lines: list[re.Match[str]], at: int, date_header: str | None, named: bool) -> tuple[Header, int] | None:
     """The header on line `at` and where its data begins, or None if that line is not one."""
-    delimiter = _delimiter(lines[at][0])
-    names = _cells(lines[at][0], delimiter)
+    delimiter = delimiter_of(lines[at][0])
+    names = cells_of(lines[at][0], delimiter)
     date_column = _date_column(names, date_header) if named else 0
     if date_column is None or len(names) < 2 or any(map(SPELT_DATE.match, names)):
         return None
     for below in lines[at + 1 : at + 1 + (_ROWS_BELOW_HEADER if named else 1)]:
-        cells = _cells(below[0], delimiter)
+        cells = cells_of(below[0], delimiter)
         if len(cells) > max(date_column, 1) and looks_like_date(cells[date_column]):
-            rows = [_cells(line[0], delimiter) for line in lines[max(at - 2, 0) :] if line.end() < below.end()]
+            rows = [cells_of(line[0], delimiter) for line in lines[max(at - 2, 0) :] if line.end() < below.end()]
             names = _two_levels(rows, date_column) or names
             spare = len(cells) - len(names) if not any(cells[len(names) :]) else 0  # separators that end a row
             names = names[: len(cells)] if not any(names[len(cells) :]) else names
@@ -158,7 +160,7 @@ class TextSheet(Sheet):
 
     def _other_width(self, row: Any) -> str:
         """A note or footer is skipped. A row of data with cells missing or to spare is an error."""
-        cells = _cells(row.text, self._header.delimiter)
+        cells = cells_of(row.text, self._header.delimiter)
         if "\n" not in row.text and not any(map(looks_like_date, cells[: self._header.date_column + 1])):
             return "skip"
         self._misshapen = (

@@ -1,0 +1,4 @@
+# PCA momentum turned round: factor moves are expected to reverse.
+universes:
+  large: {source: simulated, size: 500, seed: 1}   # or {source: files, path: prices.csv}
+portfolio: {direction: -1}

@@ -1,0 +1,96 @@
+"""An account in the user's own Cerebro. The feeds and the broker are theirs, and are never altered."""
+
+import datetime
+import math
+import sys
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+
+from ..arrays import Floats, Mask, real_prices
+from ..config.settings import ExecutionSettings, ModelSettings
+from ..data.calendar import StrayDates
+from ..data.prices import Bar, Prices
+from ..errors import DataError, StrategyError
+from .orders import OrderAccount
+
+
+@lru_cache(maxsize=64)
+def _date_of(stamp: float, zone: Any) -> datetime.date:
+    date: datetime.date = bt.num2date(stamp, zone).date()
+    return date
+
+
+class GuestAccount(OrderAccount):
+    """Gathers the feeds' bars into one cross-section per date.
+
+    Backtrader ticks once per distinct time of day. PandasData stamps midnight and CSV feeds the end of
+    the session, so a date may take several ticks, and is whole only when no feed has a bar left for it.
+    """
+
+    def __init__(self, strategy: bt.Strategy) -> None:
+        names = [feed._name or f"data{number:04d}" for number, feed in enumerate(strategy.datas)]
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise DataError(f"two feeds are called {repeated[0]}. Give each its own: adddata(feed, name=...).")
+        order = sorted(range(len(names)), key=names.__getitem__)
+        symbols = np.array([names[at] for at in order], dtype=object)
+        universe = Prices(np.empty(0, "datetime64[D]"), symbols, np.empty((0, len(names))))
+        # The user's broker decides the costs, and closes nothing out.
+        execution = ExecutionSettings(delist_after=sys.maxsize).model_copy(update={"cash": strategy.broker.getvalue()})
+        super().__init__(strategy, [strategy.datas[at] for at in order], universe, execution, ModelSettings().max_move)
+        self._lengths = np.zeros(len(names), dtype=np.intp)  # of the feeds when the last date was closed
+        self._closed: datetime.date | None = None
+        self._tick = 0
+        self._stray_dates = StrayDates()
+
+    def sync(self) -> int:
+        """Deliver today's bar if this tick completes it."""
+        if self._tick != len(self._strategy):
+            self._tick = len(self._strategy)
+            if bar := self._whole_bar():
+                self._deliver(bar)
+                self._draw_up(borrow_fee=0.0, close_outs=[], slippage_share=0.0)
+                self._check_prices()
+            # On a tick when its feed is silent, an order at the close notes the old close, and later fills at it.
+            for order in self._sent:
+                order.pannotated = None
+        return self.bars
+
+    def _whole_bar(self) -> Bar | None:
+        lengths = np.array([len(feed) for feed in self.feeds])
+        arrived = lengths > self._lengths
+        fresh = [self.feeds[column] for column in arrived.nonzero()[0]]
+        dates = {_date_of(feed.datetime[0], feed._tz) for feed in fresh}
+        if not dates:
+            return None
+        today = max(dates)
+        if len(dates) > 1 or (self._closed and today <= self._closed) or (lengths > self._lengths + 1).any():
+            raise DataError(f"a feed has a second or a late bar for {min(dates)}. Use daily bars, oldest first.")
+        for feed in (self.feeds[column] for column in (~arrived).nonzero()[0]):
+            stamp = feed.advance_peek()  # only the time of its next bar, not the prices
+            if stamp < math.inf and _date_of(stamp, feed._tz) == today:
+                return None
+        self._lengths, self._closed = lengths, today
+        close, opening, volume = (_line(name, fresh, arrived) for name in ("close", "open", "volume"))
+        bar = Bar(today, real_prices(close), real_prices(opening), volume)
+        return bar if self._stray_dates.keeps(int((bar.close > 0).sum())) else None
+
+    def _check_prices(self) -> None:
+        statement = self.statement
+        unreal = [*statement.fills.columns[~(statement.fills.prices > 0)]]
+        if unreal or math.isnan(statement.equity):
+            unreal += [at for at, feed in enumerate(self.feeds) if len(feed) and math.isnan(feed.close[0])]
+            raise StrategyError(
+                f"on {self.bar.date} the broker used a price of {self.symbols[unreal[0]] if unreal else 'a feed'} "
+                "that is NaN or zero. Drop such rows from the feed, as with frame.dropna()."
+            )
+
+
+def _line(name: str, fresh: list[Any], arrived: Mask) -> Floats:
+    """(symbols,) today's value of one line. A feed with no bar today would repeat an old one, or show its last."""
+    values = np.full(len(arrived), np.nan)
+    values[arrived] = [getattr(feed.lines, name)[0] for feed in fresh]
+    return values

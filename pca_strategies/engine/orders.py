@@ -1,0 +1,99 @@
+"""An account that trades through real Backtrader orders, one feed per symbol."""
+
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+
+from ..arrays import Floats, read_only
+from ..config.settings import ExecutionSettings
+from ..data.prices import Prices
+from ..errors import StrategyError
+from .account import Account
+from .events import Event
+from .statement import Fills, Statement
+
+AT_MARKET = (bt.Order.Market, bt.Order.Close)
+
+
+class OrderAccount(Account):
+    """Sends orders to the strategy's broker, and reads positions and equity back from it.
+
+    Attributes:
+        feeds: each symbol's feed, or None if it has no bars.
+    """
+
+    def __init__(
+        self, strategy: bt.Strategy, feeds: list[Any], universe: Prices, execution: ExecutionSettings, max_move: float
+    ) -> None:
+        super().__init__(universe, execution, max_move)
+        self.feeds = feeds
+        self._strategy, self._broker = strategy, strategy.broker
+        self._column_of = {id(feed): column for column, feed in enumerate(feeds)}
+        self._sent: list[Any] = []
+        self._bits_noted: dict[int, int] = {}
+        self._fills: list[tuple[int, float, float, float]] = []  # column, shares, price, cost
+
+    def _send(self, orders: Floats) -> None:
+        """Sales go first, so that their cash is there for the purchases."""
+        kind = bt.Order.Market if self.execution.fill == "next_open" else bt.Order.Close
+        for place, columns in ((self._strategy.sell, orders < 0), (self._strategy.buy, orders > 0)):
+            for column in columns.nonzero()[0].tolist():
+                # coc=False keeps a broker with cheat-on-close from filling at the close that made the decision.
+                self._sent.append(place(self.feeds[column], size=abs(float(orders[column])), exectype=kind, coc=False))
+
+    def note(self, order: Any) -> None:
+        """Take down whatever has been filled of `order` since we last heard of it."""
+        bits = order.executed.exbits
+        if bits and "close_out" not in order.info:
+            for bit in list(bits)[self._bits_noted.get(order.ref, 0) :]:
+                self._fills.append((self._column_of[id(order.data)], bit.size, bit.price, bit.comm))
+            self._bits_noted[order.ref] = len(bits)
+
+    def held(self) -> Floats:
+        """(symbols,) the shares that the broker has for us at this moment."""
+        # Asking a BackBroker for a position creates one, and it then values that feed's close, NaN or not.
+        simulated = isinstance(self._broker, bt.brokers.BackBroker)
+        position_of = self._broker.positions.get if simulated else self._broker.getposition
+        return np.array([getattr(position_of(feed), "size", 0) for feed in self.feeds], dtype=float)
+
+    def _draw_up(self, borrow_fee: float, close_outs: list[Event], slippage_share: float) -> None:
+        """Close the bar: check yesterday's orders, cancel what is left of them, and write the statement."""
+        for order in self._sent:
+            self._check(order)
+            self.note(order)
+            if order.alive():
+                self._broker.cancel(order)
+        columns, shares, prices, costs = np.array(self._fills).reshape(-1, 4).T
+        self._sent, self._fills = [], []
+        fills, slippage = Fills(columns.astype(np.intp), shares, prices), float(costs.sum() * slippage_share)
+        cash, equity, commission = self._broker.getcash(), self._broker.getvalue(), float(costs.sum()) - slippage
+        self.statement = Statement(
+            read_only(self.held()), cash, equity, fills, commission, slippage, borrow_fee, close_outs, costs
+        )
+        self._read_own_orders()
+
+    def _check(self, order: Any) -> None:
+        symbol = self.symbols[self._column_of[id(order.data)]]
+        if order.status == order.Margin:
+            raise StrategyError(
+                f"the broker rejected an order for {symbol} on {self.bar.date} for lack of cash, so the portfolio "
+                "is not the strategy's. Keep cash aside with the param cash_buffer, such as 0.05, or allow "
+                "borrowing with the broker's leverage, as in broker.setcommission(leverage=10)."
+            )
+        if order.status == order.Rejected:
+            raise StrategyError(f"the broker rejected an order for {symbol} on {self.bar.date}. Check its log.")
+        if order.executed.size and order.data.num2date(order.executed.dt).date() < self.bar.date:
+            raise StrategyError(
+                f"the broker filled an order for {symbol} at a price from before {self.bar.date}, which the "
+                "strategy had already seen. Turn off its cheat-on-open and cheat-on-close."
+            )
+
+    def _read_own_orders(self) -> None:
+        """An ordinary strategy's decision is the weights that today's market orders will leave it with."""
+        if (placed := getattr(self._broker, "submitted", ())) and not self.statement.ruined:
+            shares = self.statement.shares.copy()
+            for order in placed:
+                if order.exectype in AT_MARKET:
+                    shares[self._column_of[id(order.data)]] += order.created.size
+            self.target, self.decided_on = shares * self.quotes.mark / self.statement.equity, self.bar.date

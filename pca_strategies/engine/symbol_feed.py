@@ -1,0 +1,57 @@
+"""Ordinary Backtrader feeds made from a panel of prices."""
+
+import backtrader as bt
+import numpy as np
+
+from ..arrays import Floats
+from ..data.prices import Prices
+from .tape import Tape
+
+
+class SymbolFeed(bt.feed.DataBase):  # type: ignore[misc]
+    """One symbol's bars, given as (bars, 6): time, open, high, low, close, volume."""
+
+    def __init__(self, bars: Floats) -> None:
+        self._bars = bars
+
+    def start(self) -> None:
+        """Rewind to the first bar."""
+        super().start()
+        self._rows = iter(self._bars)
+
+    def _load(self) -> bool:
+        row = next(self._rows, None)
+        if row is None:
+            return False
+        lines = self.lines
+        lines.datetime[0], lines.open[0], lines.high[0], lines.low[0], lines.close[0], lines.volume[0] = row.tolist()
+        return True
+
+
+def symbol_feeds(prices: Prices, max_move: float) -> list[SymbolFeed | None]:
+    """A feed for each symbol that has any bars, with a bar on each date that it has a real price.
+
+    Backtrader's broker values and fills at whatever a feed shows, so a bad tick shows the last good close.
+    A missing open is the close, and a missing high or low the larger or smaller of those two.
+    """
+    blank = np.full(prices.closes.shape, np.nan)
+    tape = Tape(blank[0] if prices.earlier_close is None else prices.earlier_close, max_move)
+    closes, opens, good = np.empty_like(blank), np.empty_like(blank), np.empty(blank.shape, dtype=bool)
+    for row in range(len(prices.dates)):
+        quotes = tape.read(prices.bar(row), with_opens=True)
+        closes[row], good[row] = quotes.mark, quotes.bars_unpriced == 0
+        opens[row] = np.where(np.isnan(quotes.open), quotes.mark, quotes.open)
+    highs, lows, volumes = (
+        blank if panel is None else np.where(good, panel, np.nan)
+        for panel in (prices.highs, prices.lows, prices.volumes)
+    )
+    highs = np.fmax(np.maximum(opens, closes), np.where(highs > max_move * closes, np.nan, highs))
+    lows = np.fmin(np.minimum(opens, closes), np.where(max_move * lows < closes, np.nan, lows))
+    panels = (opens, highs, lows, closes, np.nan_to_num(volumes))
+    stamps = np.array([bt.date2num(date) for date in prices.dates.tolist()])
+
+    feeds: list[SymbolFeed | None] = []
+    for column, real in enumerate(~np.isnan(prices.closes.T)):
+        bars = np.column_stack([stamps[real], *(panel[real, column] for panel in panels)])
+        feeds.append(SymbolFeed(bars) if len(bars) else None)
+    return feeds

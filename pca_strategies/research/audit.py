@@ -1,0 +1,142 @@
+"""Looks for look-ahead: if the prices after a date are changed, no decision up to that date may change."""
+
+import datetime
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import backtrader as bt
+import numpy as np
+import pandas as pd
+
+from ..data.prices import Prices
+from ..engine.attach import account_of
+from ..strategies.base import RankingStrategy
+from .backtest import Backtest
+
+CUTS = 5
+
+Decisions = dict[datetime.date, dict[str, float]]
+"""For each date, every number that the strategy committed to, by a description such as "the weight of A"."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What the audit of one universe found.
+
+    Attributes:
+        outcome: `clean`; `look_ahead`; `not_repeatable`, if two runs on the same prices differ, so that
+            nothing can be concluded; or `no_decisions`.
+        cuts: the dates after which prices were altered.
+        date: that of the first decision that changed.
+    """
+
+    outcome: Literal["clean", "look_ahead", "not_repeatable", "no_decisions"]
+    message: str
+    cuts: tuple[datetime.date, ...] = ()
+    date: datetime.date | None = None
+
+
+class _CutReached(BaseException):
+    """Ends a run early. It is not an Exception, so that nobody takes it for the user's."""
+
+
+def audit(backtest: Backtest) -> Audit:
+    """Rerun `backtest` with the future altered after each of several dates on which it decided."""
+    original = _decisions(backtest)
+    if change := _first_change(original, _decisions(backtest)):
+        return _not_repeatable(change)
+    dates = [date for date in original if date < backtest.prices.dates[-1].item()]
+    traded = [date for date in dates if any(not what.startswith("the score") for what in original[date])] or dates
+    if not traded:
+        return Audit("no_decisions", "The strategy decided nothing before the last bar, so there is nothing to audit.")
+
+    cuts = tuple(sorted({traded[round(at)] for at in np.linspace(0, len(traded) - 1, CUTS)}))
+    for seed, cut in enumerate(cuts):
+        before = {date: decision for date, decision in original.items() if date <= cut}
+        altered = replace(backtest, prices=alter_after(backtest.prices, cut, seed))
+        seen = _decisions(altered, cut)
+        if change := _first_change(before, seen):
+            # A strategy that is only now and then random can pass the first test, so make sure.
+            if again := _first_change(seen, _decisions(altered, cut)) or _first_change(
+                before, _decisions(backtest, cut)
+            ):
+                return _not_repeatable(again)
+            message = f"Look-ahead: with the prices after {cut} altered, on {change[0]} {change[1]}."
+            return Audit("look_ahead", message, cuts, change[0])
+    return Audit("clean", f"No look-ahead found, with the prices altered after {', '.join(map(str, cuts))}.", cuts)
+
+
+def _not_repeatable(change: tuple[datetime.date, str]) -> Audit:
+    message = (
+        f"Not repeatable: between two runs on the same prices, on {change[0]} {change[1]}. "
+        "That is not cheating, but it cannot be audited. Seed its random numbers."
+    )
+    return Audit("not_repeatable", message, date=change[0])
+
+
+def _decisions(backtest: Backtest, until: datetime.date = datetime.date.max) -> Decisions:
+    decisions: Decisions = {}
+
+    def record(strategy: bt.Strategy) -> None:
+        if decision := _todays_decision(strategy):
+            decisions[account_of(strategy).bar.date] = decision
+        if account_of(strategy).bar.date >= until:
+            raise _CutReached
+
+    with suppress(_CutReached):
+        backtest.play([], record)
+    return decisions
+
+
+def _todays_decision(strategy: bt.Strategy) -> dict[str, float]:
+    account, decision = account_of(strategy), {}
+    if account.decided_on == account.bar.date:
+        chosen = account.target.nonzero()[0]
+        decision = {f"the weight of {account.symbols[at]}": float(account.target[at]) for at in chosen}
+    for number, order in enumerate(getattr(strategy.broker, "submitted", ()), 1):
+        decision[f"the size of order {number}, for {order.data._name},"] = order.created.size
+        decision[f"the price of order {number}, for {order.data._name},"] = order.created.price
+    if isinstance(strategy, RankingStrategy) and "scores" in vars(strategy):
+        # A peek that is too slight to change a pick still changes this.
+        scores = np.nan_to_num(strategy.scores, posinf=1e100, neginf=-1e100)
+        decision["the scores' checksum"] = float(scores @ np.sqrt(np.arange(1, len(scores) + 1)))
+    return decision
+
+
+def _first_change(before: Decisions, after: Decisions) -> tuple[datetime.date, str] | None:
+    for date in sorted(before.keys() | after.keys()):
+        old, new = before.get(date, {}), after.get(date, {})
+        for what in old | new:
+            if not math.isclose(old.get(what, 0), new.get(what, 0), rel_tol=1e-9, abs_tol=1e-14):
+                return date, f"{what} went from {old.get(what, 0):.6g} to {new.get(what, 0):.6g}"
+    return None
+
+
+def alter_after(prices: Prices, cut: datetime.date, seed: int) -> Prices:
+    """The same past with another future: every move reversed and resized, and other symbols delisted."""
+    random = np.random.default_rng(seed)
+    kept, symbols = int(prices.dates.searchsorted(np.datetime64(cut), "right")), len(prices.symbols)
+    filled = pd.DataFrame(prices.closes).ffill().bfill().to_numpy()
+    future = filled[kept:] / filled[kept - 1]
+    closes = filled[kept - 1] * future ** -random.uniform(0.5, 1.5, symbols) * random.lognormal(0, 1e-4, future.shape)
+    listed = ~np.isnan(prices.closes[:kept]).all(axis=0)
+    closes[~listed & np.isnan(prices.closes[kept:])] = np.nan
+    # The next bar stays, so that a strategy which peeks at it finds something there.
+    closes[1:, listed & (random.random(symbols) < 0.1) & (listed.cumsum() > 1)] = np.nan
+
+    changed: dict[str, Any] = {}
+    for name, panel in prices.panels().items():
+        if name == "members":
+            later = random.permuted(panel[kept:], axis=1)
+        elif name == "volumes":
+            later = panel[kept:] * random.lognormal(0, 1, future.shape)
+        else:
+            later = closes * np.nan_to_num(prices.closes[kept:] / panel[kept:], nan=1) ** (-1 if name != "opens" else 1)
+        changed[name] = np.concatenate([panel[:kept], later])
+    extra = {
+        name: table.mask(np.broadcast_to((table.index > pd.Timestamp(cut))[:, None], table.shape), table * -2 + 1)
+        for name, table in prices.extra.items()
+    }
+    return replace(prices, **changed, extra=extra)

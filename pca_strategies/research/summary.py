@@ -1,0 +1,46 @@
+"""One universe's entry in summary.json."""
+
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+import pandas as pd
+
+from ..arrays import Days
+from ..data.prices import Prices
+from .plan import Plan
+from .statistics import backtest_statistics
+from .verdict import ordinary_strategy_warnings, verdict_for, warnings_for
+
+
+def summarise(
+    plan: Plan, universe: str, prices: Prices, dropped: Days, tables: dict[str, pd.DataFrame], strategy: bt.Strategy
+) -> dict[str, Any]:
+    """The figures of a finished backtest, the verdict on them, and the warnings that go with them."""
+    config, daily = plan.config, tables["daily"]
+    first_decision = plan.model.lookback - 1
+    if not plan.trades_weights:  # nothing tells when it was ready, so count from the order of its first fill
+        first_decision = max(int((daily["traded_value"] > 0).argmax()) - 1, 0)
+    ruined = prices.dates[daily["equity"].to_numpy() <= 0]
+    summary = {
+        "simulated": config.universes[universe].source == "simulated",
+        "symbols": len(prices.symbols),
+        "bars": len(daily),
+        "first_decision": prices.dates[first_decision],
+        "last_date": prices.dates[len(daily) - 1],
+        "starting_equity": config.execution_for(universe).cash,
+        **backtest_statistics(daily, min(first_decision, len(daily) - 1), config.periods_per_year),
+        "ruined": len(ruined) > 0,
+        "ruined_on": ruined[0] if len(ruined) else None,
+        "dropped_dates": dropped,
+        "events": tables["events"]["event"].value_counts().sort_index().to_dict(),
+    }
+    warnings = warnings_for(summary, tables, prices, config.start if plan.trades_weights else None)
+    if not plan.trades_weights:
+        listings = np.isnan(prices.closes).argmin(axis=0)
+        waits = type(strategy).prenext is bt.Strategy.prenext and listings.any()
+        latest = f"{prices.symbols[listings.argmax()]} on {prices.dates[listings.max()]}" if waits else None
+        warnings += ordinary_strategy_warnings(latest, strategy.broker.margin_calls)
+        if len(daily) < plan.model.lookback and plan.analyzers:
+            warnings.append(f"There are too few bars for a factor model with a lookback of {plan.model.lookback}.")
+    return summary | {"verdict": verdict_for(summary), "warnings": warnings}

@@ -1,0 +1,131 @@
+"""The weights for the next trading day, and the orders that lead to them from real holdings."""
+
+import datetime
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..data.files.lists import SYMBOL_HEADERS, read_columns, symbol_key
+from ..data.files.numbers import read_numbers
+from ..engine.attach import account_of
+from ..errors import DataError, StrategyError
+from .backtest import Backtest
+from .staging import staged
+from .table_files import write_spreadsheet
+
+_SHARES_HEADERS = "shares quantity qty position units"
+_CASH = ("CASH", "$CASH")
+_TOTAL = ("TOTAL", "TOTALS")
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What one universe's strategy wants to hold.
+
+    Attributes:
+        data_ends: the last date of the prices. The targets are for the trading day after it.
+        decided_on: the date of the decision, which is earlier if the last bar did not rebalance.
+        weights: date (of the decision), symbol, weight.
+        orders: symbol, held, target, order (whole shares to buy, negative to sell), price (unadjusted),
+            sales first. None if no holdings were given.
+        notes: what to know before trading on them.
+    """
+
+    data_ends: datetime.date
+    decided_on: datetime.date
+    weights: pd.DataFrame
+    orders: pd.DataFrame | None
+    notes: list[str]
+
+
+def read_holdings(path: Path) -> "pd.Series[float]":
+    """Shares by symbol, negative when short. Lots of one symbol are added up."""
+    table = read_columns(path, {"symbol": SYMBOL_HEADERS, "shares": _SHARES_HEADERS})
+    table = table[(table["symbol"] != "") & ~table["symbol"].str.upper().isin(_TOTAL)]
+    try:
+        (shares,) = read_numbers([pa.chunked_array([list(table["shares"])], pa.string())], None, False)
+    except DataError as error:
+        raise DataError(
+            f"{path}: {str(error).partition('. ')[0]}. Write plain numbers, such as 1200 or -35.5."
+        ) from None
+    if not np.isfinite(shares).all():
+        raise DataError(f"{path}: {table['symbol'][~np.isfinite(shares)].iloc[0]} has no number of shares. Add it.")
+    return pd.Series(shares).groupby(table["symbol"].to_numpy()).sum()
+
+
+def next_targets(backtest: Backtest, holdings: "pd.Series[float] | None", equity: float | None) -> Targets:
+    """Run `backtest` to its last bar, because a decision may depend on the ones before it."""
+    account, prices = account_of(backtest.play([], lambda _: None)), backtest.prices
+    if account.statement.ruined or account.decided_on is None:
+        cause = "was ruined" if account.statement.ruined else "made no decision"
+        raise StrategyError(f"the backtest {cause}, so there are no targets. Look at it with `run`.")
+    data_ends, decided_on = account.bar.date, account.decided_on
+    weights = pd.Series(account.target, prices.symbols)
+    notes = [f"The data ends on {data_ends}, {(datetime.date.today() - data_ends).days} days ago."]
+    if backtest.plan.config.universes[backtest.universe].source == "simulated":
+        notes = [f"The data ends on {data_ends}, and is simulated."]
+    if decided_on < data_ends:
+        notes.append(f"The last decision was on {decided_on}. The backtest has held its shares since then.")
+
+    orders = None
+    if holdings is not None or equity is not None:
+        quoted = prices.closes if prices.unadjusted_closes is None else prices.unadjusted_closes
+        last = pd.DataFrame(quoted, columns=prices.symbols).ffill().iloc[-1]
+        held, cash = _match(pd.Series(dtype=float) if holdings is None else holdings, last.dropna().index, notes)
+        if equity is None:
+            equity = backtest.execution.cash if cash is None else cash + float((held * last).sum())
+            source = (
+                "execution.cash: add a CASH row to the holdings, or give --equity"
+                if cash is None
+                else "cash and holdings"
+            )
+            notes.append(f"Orders are sized for an equity of {equity:,.2f}, which is {source}.")
+        if not 0 < equity < np.inf:
+            raise DataError(f"the equity is {equity:,.2f}, and must be above zero. Check the holdings and --equity.")
+        orders = _orders(weights, held.reindex(weights.index, fill_value=0), last, equity)
+    chosen = weights[weights != 0]
+    table = pd.DataFrame({"date": pd.Timestamp(decided_on), "symbol": chosen.index, "weight": chosen.to_numpy()})
+    return Targets(data_ends, decided_on, table, orders, notes)
+
+
+def _match(
+    holdings: "pd.Series[float]", symbols: "pd.Index[str]", notes: list[str]
+) -> tuple["pd.Series[float]", float | None]:
+    """The holdings under the universe's own spellings, and the cash if they state it."""
+    spellings = {symbol_key(symbol): symbol for symbol in symbols} | {symbol: symbol for symbol in symbols}
+    held, cash, foreign = pd.Series(0.0, symbols), None, []
+    for name, shares in zip(map(str, holdings.index), holdings, strict=True):
+        if name.upper() in _CASH and name not in spellings:  # CASH is also a ticker
+            cash = (cash or 0) + shares
+        elif symbol := spellings.get(name) or spellings.get(symbol_key(name)):
+            held[symbol] += shares
+        else:
+            foreign.append(name)
+    if foreign:
+        notes.append(f"Not in the universe, so left alone and not counted in the equity: {', '.join(foreign)}.")
+    return held, cash
+
+
+def _orders(
+    weights: "pd.Series[float]", held: "pd.Series[float]", price: "pd.Series[float]", equity: float
+) -> pd.DataFrame:
+    """Targets are rounded towards zero, so that they never cost more than their weight."""
+    if (unpriced := price.index[price.isna() & (weights != 0)]).size:
+        raise DataError(f"{unpriced[0]} has no unadjusted close to size an order by. Add its close.")
+    target = np.trunc((weights * equity / price).fillna(0).round(9)).astype(int)
+    table = pd.DataFrame({"held": held, "target": target, "order": np.trunc(target - held).astype(int), "price": price})
+    table = table[table["order"] != 0].sort_values("order", key=np.sign, kind="stable")
+    return table.rename_axis("symbol").reset_index()
+
+
+def save_targets(targets: dict[str, Targets], folder: Path) -> None:
+    """Write NAME/targets.csv and NAME/orders.csv in the new folder `folder`, whole or not at all."""
+    with staged(folder) as stage:
+        for name, own in targets.items():
+            (stage / name).mkdir()
+            write_spreadsheet(own.weights.assign(data_ends=own.data_ends), stage / name / "targets.csv")
+            if own.orders is not None:
+                write_spreadsheet(own.orders.assign(data_ends=own.data_ends), stage / name / "orders.csv")

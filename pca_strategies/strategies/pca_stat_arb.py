@@ -1,0 +1,68 @@
+"""Statistical arbitrage, after Avellaneda and Lee (2010), "Statistical arbitrage in the US equities market"."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..arrays import Floats
+from ..config.settings import ModelSettings
+from ..config.validation import KeyedError, Settings
+from .base import RankingStrategy
+from .window import Window
+
+_DAYS_PER_YEAR = 252
+_NO_RESIDUAL = 1e-10  # a symbol that the factors explain in full has only rounding left
+
+
+class StatArbSettings(ModelSettings):
+    """The model's settings, with the strategy's own."""
+
+    regression_bars: int = Field(60, ge=5, description="Returns in each stock's regression on the factors.")
+    min_reversion: float = Field(8.4, ge=0, description="The slowest yearly rate of mean reversion that is traded.")
+
+    @model_validator(mode="after")
+    def _regression_fits(self) -> Self:
+        if self.regression_bars >= self.lookback:
+            raise KeyedError(f"must be less than lookback, which is {self.lookback}.", "regression_bars")
+        if isinstance(self.n_factors, int) and self.n_factors + 3 > self.regression_bars:
+            raise KeyedError(f"must be at least n_factors + 3, which is {self.n_factors + 3}.", "regression_bars")
+        return self
+
+
+class PCAStatArb(RankingStrategy):
+    """Bets that what a stock has done apart from the factors will be undone.
+
+    It buys at an s-score below -1.25 and sells above -0.5; it shorts above 1.25 and covers below 0.75.
+    """
+
+    params = StatArbSettings.defaults() | {
+        "lookback": 253,
+        "n_factors": 15,
+        "matrix": "correlation",
+        "min_score": 1.25,
+        "exit_score": (0.5, 0.75),
+        "exit_n": "all",
+    }
+    settings: tuple[type[Settings], ...] = (*RankingStrategy.settings, StatArbSettings)
+
+    def score(self, window: Window) -> Floats:
+        """Minus the s-score: how far the cumulated residual is below its long-run mean, in standard deviations."""
+        returns = window.last_returns(self.p.regression_bars)
+        eigenportfolios = window.model.vectors / window.model.scale[:, None]
+        basis = np.linalg.qr(np.column_stack([np.ones(len(returns)), returns @ eigenportfolios]))[0]
+        level = (returns - basis @ (basis.T @ returns)).cumsum(axis=0)
+
+        # Fit level[n+1] = a + b · level[n] + e to every stock at once.
+        before, after = level[:-1] - level[:-1].mean(axis=0), level[1:] - level[1:].mean(axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            b = (before * after).sum(axis=0) / (before * before).sum(axis=0)
+            a = level[1:].mean(axis=0) - b * level[:-1].mean(axis=0)
+            spread = np.sqrt((after - b * before).var(axis=0, ddof=1) / (1 - b * b))
+            reverts = (b > 0) & (-_DAYS_PER_YEAR * np.log(b) > self.p.min_reversion) & (spread > _NO_RESIDUAL)
+
+        scores = np.full(len(window), np.nan)
+        if reverts.any():
+            mean = a[reverts] / (1 - b[reverts])
+            scores[reverts] = (mean - mean.mean() - level[-1, reverts]) / spread[reverts]
+        return scores
