@@ -15,15 +15,20 @@ from pathlib import Path
 
 from timing import COMMAND, Timing, describe_machine, time_process
 
-SLOW_PEERS = {"article", "backtrader", "bt"}  # timed once: each takes a minute or more
+SLOW_PEERS = {"article", "backtrader", "bt", "feeds"}  # timed once: each takes about a minute or more
+OURS = {
+    "pca-strategies": [],
+    "feeds": ["--set", "execution.engine=feeds"],
+    "pca_stat_arb": ["--set", "strategy.name=pca_stat_arb", "--set", "portfolio.neutralize=15"],
+}
 
 
-def time_ours(prices: Path) -> Timing:
+def time_ours(prices: Path, changes: list[str]) -> Timing:
     """One `run --no-report`, with both default analyzers on and every table written."""
     with tempfile.TemporaryDirectory() as scratch:
         config, out = Path(scratch, "config.yaml"), Path(scratch, "run")
         config.write_text(json.dumps({"universes": {"sp500": {"source": "files", "path": str(prices)}}}))
-        timing = time_process([COMMAND, "run", config, "--out", out, "--no-report"])
+        timing = time_process([COMMAND, "run", config, "--out", out, "--no-report", *changes])
         summary = json.loads((out / "summary.json").read_text())
     return timing._replace(output=str(summary["universes"]["sp500"]["final_equity"]))
 
@@ -32,7 +37,7 @@ def main() -> None:
     """Print each contestant's median time, peak memory, and time as a multiple of ours."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--repeats", type=int, default=7)
-    parser.add_argument("--peers", nargs="*", default=["vectorbt", "script", "backtrader"])
+    parser.add_argument("--peers", nargs="*", default=["vectorbt", "script", "backtrader", "feeds", "pca_stat_arb"])
     parser.add_argument("--reference", type=Path, default=Path(__file__).parents[2] / "shared")
     options = parser.parse_args()
     prices = (options.reference / "data/prices/sp500.parquet").resolve()
@@ -40,8 +45,8 @@ def main() -> None:
         parser.error(f"{prices} is missing. Give --reference.")
 
     def time_one(name: str) -> Timing:
-        if name == "pca-strategies":
-            return time_ours(prices)
+        if name in OURS:
+            return time_ours(prices, OURS[name])
         return time_process([sys.executable, options.reference / "peers.py", name, prices])
 
     timings: dict[str, list[Timing]] = {name: [] for name in ("pca-strategies", *options.peers)}

@@ -14,6 +14,7 @@ from ..data.prices import Bar, Prices
 from ..errors import StrategyError
 from .account import Account
 from .book import Book
+from .lean_feed import LeanFeed
 from .statement import Fills
 
 PER_SYMBOL_ANALYZERS = tuple(
@@ -21,7 +22,7 @@ PER_SYMBOL_ANALYZERS = tuple(
 )
 
 
-class PanelFeed(bt.feed.DataBase):  # type: ignore[misc]
+class PanelFeed(LeanFeed):
     """Carries the calendar through Backtrader. Its own price lines are empty."""
 
     def __init__(self, prices: Prices) -> None:
@@ -31,10 +32,6 @@ class PanelFeed(bt.feed.DataBase):  # type: ignore[misc]
         """Rewind to the first date."""
         super().start()
         self._dates = iter(self.prices.dates.tolist())
-
-    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
-        """Move on without copying the empty lines into Backtrader's `tick_` attributes."""
-        super().advance(size, datamaster, ticks=False)
 
     def _load(self) -> bool:
         date = next(self._dates, None)

@@ -5,10 +5,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..data.prices import Prices
+from .lean_feed import LeanFeed
 from .tape import Tape
 
 
-class SymbolFeed(bt.feed.DataBase):  # type: ignore[misc]
+class SymbolFeed(LeanFeed):
     """One symbol's bars, given as (bars, 6): time, open, high, low, close, volume."""
 
     def __init__(self, bars: Floats) -> None:
