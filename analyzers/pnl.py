@@ -10,6 +10,7 @@ from pca_strategies.arrays import Floats, Indices
 from pca_strategies.engine.cost_free import CostFreeTwin
 from pca_strategies.engine.events import Event
 from pca_strategies.engine.statement import Fills
+from pca_strategies.strategies.market import REASONS
 from pca_strategies.strategies.window import Window
 
 from .base import DailyAnalyzer, timestamps
@@ -100,10 +101,11 @@ class PnL(DailyAnalyzer):
                 self._fills.append((date, *forced, np.zeros(1)))
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The four tables."""
+        """Those tables, and `ineligible`: for each symbol, the bars on which each rule kept it out."""
         events = [(event.date, *([value] for value in event[1:])) for event in self._events]
         return {
             "daily": self._daily(),
+            "ineligible": pd.DataFrame(self.market.ineligible.T, columns=[f"ineligible_{why}" for why in REASONS]),
             "weights": self.symbol_table(self._targets, "weight"),
             "fills": self.symbol_table(self._fills, "shares", "price", "cost"),
             "events": self.symbol_table(events, "event", "price", "reference", "shares", "amount").astype(

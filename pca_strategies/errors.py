@@ -35,6 +35,12 @@ class RunFolderError(UserError):
     """A run folder cannot be written or read."""
 
 
+def some_of(names: Iterable[str], most: int = 6) -> str:
+    """The first few of `names`, and how many more there are."""
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the known word nearest to a misspelt one, or else lists them all."""
     choices = sorted(known)

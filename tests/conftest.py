@@ -19,3 +19,19 @@ def reference():
     if not (folder / "expected").is_dir():
         pytest.skip(f"the reference data is not at {folder}; set PCA_STRATEGIES_REFERENCE")
     return folder
+
+
+@pytest.fixture
+def services(monkeypatch, tmp_path):
+    """Replayed Yahoo and FRED, with empty caches and no pauses."""
+    import yfinance
+
+    from replay import Services
+
+    monkeypatch.setenv("PCA_STRATEGIES_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("pca_strategies.data.online.download.FIRST_PAUSE_SECONDS", 0)
+    yfinance.set_tz_cache_location(str(tmp_path / "yfinance"))
+    yfinance.data.YfData.cache_get.cache_clear()
+    replayed = Services()
+    replayed.install(monkeypatch)
+    return replayed

@@ -60,13 +60,14 @@ def demo(out: Out = None, changes: Changes = None, no_report: NoReport = False) 
 
 @app.command()
 def check(config: ConfigFile, changes: Changes = None) -> None:
-    """Audit the strategy for look-ahead. Exits 1 if there is any."""
+    """List the data's faults, and audit the strategy for look-ahead. Exits 1 if it finds look-ahead."""
     document = _document(config, changes)
 
     from ..research import api
-    from .terminal import print_audits
+    from .terminal import print_audits, progress_bar
 
-    audits = api.check(document)
+    with progress_bar():
+        audits = api.check(document)
     print_audits(audits)
     raise typer.Exit(1 if any(audit.outcome == "look_ahead" for audit in audits.values()) else 0)
 
@@ -87,11 +88,12 @@ def targets(
     from ..research.run_folder import new_folder_in
     from ..research.staging import check_free
     from ..research.targets import save_targets
-    from .terminal import print_targets
+    from .terminal import print_targets, progress_bar
 
     folder = out or new_folder_in(RUNS, f"targets {document.run_config().name}")
     check_free(folder)
-    found = api.targets(document, holdings, equity=equity, universe=universe)
+    with progress_bar():
+        found = api.targets(document, holdings, equity=equity, universe=universe)
     save_targets(found, folder)
     print_targets(found, folder)
 
@@ -123,6 +125,6 @@ def _backtest(document: Document, out: Path | None) -> None:
     from ..research.run_folder import new_folder_in
     from .terminal import print_result, progress_bar
 
-    with progress_bar("Backtesting") as progress:
-        result = run_document(document, out or new_folder_in(RUNS, name), progress)
+    with progress_bar():
+        result = run_document(document, out or new_folder_in(RUNS, name))
     print_result(result)

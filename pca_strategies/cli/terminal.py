@@ -11,11 +11,13 @@ from typing import Any
 import pandas as pd
 from rich import box
 from rich.console import Console
+from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
+from .. import progress
 from ..research.audit import Audit
-from ..research.parallel import Progress
+from ..research.quality import quality_summary
 from ..research.results import RunResult
 from ..research.targets import Targets
 
@@ -26,6 +28,7 @@ _UNIVERSES_PER_TABLE = 3
 _SECTIONS = {
     "": (
         ("Symbols", "symbols", "{:,}"),
+        ("Members priced", "members_priced", "{:.0%}"),
         ("First decision", "first_decision", "{}"),
         ("Last bar", "last_date", "{}"),
         ("Starting equity", "starting_equity", "{:,.0f}"),
@@ -47,29 +50,33 @@ _SECTIONS = {
     "Costs": (
         ("Paid", "costs", "{:,.0f}"),
         ("Turnover a bar", "turnover", "{:.0%}"),
+        ("Share of volume", "volume_share_median", "{:.2%}"),
         ("Break-even, bp", "break_even_bps", "{:.2f}"),
     ),
 }
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
+def progress_bar() -> Iterator[None]:
     """A bar on standard error, if that is a terminal. It has no thread, so that workers can be forked."""
     if not sys.stderr.isatty():
-        yield lambda *_: None
+        yield
         return
-    import rich.progress
+    from rich.progress import Progress
 
-    with rich.progress.Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task, drawn = bar.add_task(title, total=None), 0.0
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task, drawn, title = bar.add_task("Reading", total=None), 0.0, ""
 
-        def update(done: int, total: int) -> None:
-            nonlocal drawn
-            if time.monotonic() - drawn > _REDRAW_SECONDS:
+        def update(doing: str, done: int, total: int) -> None:
+            nonlocal drawn, title
+            if doing != title:
+                bar.reset(task, total=total, completed=done, description=escape(title := doing))
+            elif time.monotonic() - drawn > _REDRAW_SECONDS:
                 bar.update(task, completed=done, total=total, refresh=True)
                 drawn = time.monotonic()
 
-        yield update
+        with progress.watching(update):
+            yield
 
 
 def _console() -> Console:
@@ -77,10 +84,27 @@ def _console() -> Console:
 
 
 def print_audits(audits: dict[str, Audit]) -> None:
-    """A line for each universe."""
+    """For each universe, its faulty symbols, why symbols were left out, and what the audit found."""
+    console = _console()
     for name, audit in audits.items():
+        assert audit.quality is not None
+        console.print(f"{name}: data quality", style="bold")
+        faults = quality_summary(audit.quality)
+        reasons = ", ".join(
+            f"{why.replace('_', ' ')} {days:,}" for why, days in faults.pop("ineligible").items() if days
+        )
+        faulty = audit.quality[audit.quality["symbol"].isin({symbol for own in faults.values() for symbol in own})]
+        if len(faulty):
+            why = faulty.filter(like="ineligible_").rename(columns=lambda name: name.removeprefix("ineligible_"))
+            shown = faulty[["symbol", *faults]].assign(mostly_left_out_for=why.idxmax(axis=1).where(why.any(axis=1)))
+            shown = shown.sort_values(["suspect_ticks", "possible_splits", "gaps"], ascending=False, kind="stable")
+            print_frame(shown.mask(shown == 0), dict.fromkeys(faults, "{:,.0f}"))
+        console.print(f"{len(faulty)} of {len(audit.quality)} symbols have a fault. Lengths are in bars.")
+        console.print(f"Symbol-days left out: {reasons or 'none'}.")
+        for warning in audit.warnings:
+            console.print(warning, style="yellow")
         style = {"clean": "green", "look_ahead": "bold red"}.get(audit.outcome, "yellow")
-        _console().print(f"{name}: {audit.message}", style=style)
+        console.print(f"{name}: {audit.message}\n", style=style)
 
 
 def print_targets(found: dict[str, Targets], folder: Path) -> None:
@@ -101,7 +125,7 @@ def print_frame(frame: pd.DataFrame, formats: dict[str, str]) -> None:
     """A table whose columns in `formats` are numbers, and whose others are text."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in frame.columns:
-        table.add_column(Text(name), justify="right" if name in formats else "left", overflow="fold")
+        table.add_column(Text(name.replace("_", " ")), justify="right" if name in formats else "left", overflow="fold")
     for row in frame.itertuples(index=False):
         cells = zip(frame.columns, row, strict=True)
         table.add_row(*(Text("" if pd.isna(cell) else formats.get(name, "{}").format(cell)) for name, cell in cells))

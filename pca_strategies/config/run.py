@@ -135,7 +135,7 @@ def _universe(entry: Any, key: Key) -> AnyUniverse:
     if "source" not in entry:
         check_params(entry, {name: None for kind in SOURCES.values() for name in kind.model_fields}, key)
         if "path" not in entry:
-            raise ConfigError(f"needs a source: {' or '.join(SOURCES)}.", key)
+            raise ConfigError(f"needs a source: one of {', '.join(SOURCES)}.", key)
     source = str(entry.get("source", "files"))
     if source not in SOURCES:
         raise ConfigError(f"there is no source '{source}'. {suggest(source, SOURCES)}", (*key, "source"))

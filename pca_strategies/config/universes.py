@@ -5,7 +5,7 @@ import zoneinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from .settings import ExecutionSettings
 from .validation import KeyedError, Settings
@@ -22,15 +22,36 @@ PathText = Annotated[str, BeforeValidator(lambda path: path.__fspath__() if hasa
 class Universe(Settings):
     """What every source of prices has."""
 
+    members: PathText | list[str] | None = Field(None, description="A list, a file, or `latest` with an index.")
+    index: Literal["sp500", "sp400", "sp600"] | None = Field(None, description="Take members by date from this.")
+    min_members_priced: float = Field(0.8, ge=0, le=1, description="Stop if fewer members than this have prices.")
     sectors: PathText | None = Field(None, description="A file with the columns symbol and sector.")
     extra: dict[str, PathText] = Field({}, description="Files of your own dated tables, by name.")
     execution: ExecutionSettings = Field(
         default_factory=ExecutionSettings, description="Settings that replace the run's for this universe."
     )
 
+    @field_validator("members", mode="wrap")
+    @classmethod
+    def _list_or_file(cls, given: Any, validate: Any) -> Any:
+        try:
+            return validate(given)
+        except ValidationError:
+            raise ValueError("must be a list of symbols, a file's path, or latest") from None
+
+    @model_validator(mode="after")
+    def _one_kind_of_members(self) -> Self:
+        if self.index and self.members not in (None, "latest"):
+            raise KeyedError("cannot be given with `index`, unless it is `latest`. Keep one of the two.", "members")
+        if self.members == "latest" and not self.index:
+            raise KeyedError("`latest` needs an `index`, such as sp500.", "members")
+        return self
+
     def anchored(self, folder: Path) -> Self:
         """A copy whose relative paths start from `folder`."""
-        paths = {key: anchor(path, folder) for key in ("path", "sectors") if (path := getattr(self, key, None))}
+        given = {key: getattr(self, key, None) for key in ("path", "sectors", "members")}
+        paths = {key: anchor(path, folder) for key, path in given.items() if isinstance(path, str)}
+        paths |= {"members": "latest"} if self.members == "latest" else {}
         return self.model_copy(update={**paths, "extra": {k: anchor(p, folder) for k, p in self.extra.items()}})
 
 
@@ -82,8 +103,27 @@ class SimulatedUniverse(Universe):
     seed: int = Field(0, ge=0, description="The same seed gives the same market.")
 
 
-AnyUniverse = FilesUniverse | SimulatedUniverse
-SOURCES: dict[str, type[AnyUniverse]] = {"files": FilesUniverse, "simulated": SimulatedUniverse}
+class OnlineUniverse(Universe):
+    """Prices from Yahoo Finance, or series from FRED, by way of a cache."""
+
+    source: Literal["yahoo", "fred"]
+    symbols: list[str] | None = Field(None, min_length=1, description="What to download, if not the members.")
+    refresh: bool = Field(False, description="Download everything again.")
+
+    @model_validator(mode="after")
+    def _knows_what_to_download(self) -> Self:
+        if not (self.symbols or self.index or self.members):
+            raise KeyedError("needs `symbols`, `members` or `index`, to know what to download.", "source")
+        return self
+
+
+AnyUniverse = FilesUniverse | SimulatedUniverse | OnlineUniverse
+SOURCES: dict[str, type[AnyUniverse]] = {
+    "files": FilesUniverse,
+    "simulated": SimulatedUniverse,
+    "yahoo": OnlineUniverse,
+    "fred": OnlineUniverse,
+}
 
 
 def check_names(names: list[Any]) -> None:

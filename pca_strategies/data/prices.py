@@ -39,6 +39,8 @@ class Prices:
         extra: the user's own dated tables, by name.
         earlier_close: (symbols,) the last real close before the first date, if earlier dates were cut off.
         file_hashes: the SHA-256 of each file that was read.
+        unavailable: symbols that were asked for, and that the source does not have.
+        notes: what the source wants the user to know.
     """
 
     dates: Days
@@ -54,6 +56,8 @@ class Prices:
     extra: dict[str, pd.DataFrame] = field(default_factory=dict)
     earlier_close: Floats | None = None
     file_hashes: dict[str, str] = field(default_factory=dict)
+    unavailable: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         span = f", {self.dates[0]} to {self.dates[-1]}" if len(self.dates) else ""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Indices, Mask, moved_beyond
 from ..data.prices import Bar
+from ..data.quality import SMALLEST_SPLIT, looks_like_split
 from .events import Event, EventKind
 
 
@@ -19,7 +20,7 @@ class Quotes:
         close, open: prices that can be traded, NaN where missing or suspect.
         mark, previous_mark: the last close that was not suspect, today and on the previous bar; 0 if none.
         bars_unpriced: how many bars in a row, ending today, have had no such close.
-        oddities: (kind, column, price) of each suspect price, and of each mark that moved beyond the limit.
+        oddities: (kind, column, price) of each suspect price, and of each mark that moved suspiciously.
     """
 
     date: datetime.date
@@ -36,7 +37,7 @@ class Quotes:
         events = []
         for kind, column, price in self.oddities:
             reference, shares = self.previous_mark[column], held[column]
-            booked = shares * (price - reference) if kind == "large_move" else 0.0
+            booked = shares * (price - reference) if kind in ("large_move", "possible_split") else 0.0
             events.append(Event(self.date, column, kind, price, reference, shares, booked))
         return events
 
@@ -62,11 +63,11 @@ class Tape:
     def read(self, bar: Bar, with_opens: bool) -> Quotes:
         """The quotes of the next bar. Opens are looked at only if they are to be traded."""
         oddities: list[tuple[EventKind, int, float]] = []
-        close = self._screen(bar.close, "suspect_close", "large_move", oddities)
+        close = self._screen(bar.close, "suspect_close", oddities)
         unpriced = np.isnan(close)
         opening = self._no_prices
         if with_opens and bar.open is not None:  # a bad close taints the whole row that it came in
-            opening = self._screen(np.where(unpriced, np.nan, bar.open), "suspect_open", None, oddities)
+            opening = self._screen(np.where(unpriced, np.nan, bar.open), "suspect_open", oddities)
 
         previous_mark, days = self._mark, (bar.date - (self._date or bar.date)).days
         self._date = bar.date
@@ -76,19 +77,18 @@ class Tape:
         self._bars_unpriced = (self._bars_unpriced + 1) * unpriced
         return Quotes(bar.date, days, close, opening, self._mark, previous_mark, self._bars_unpriced, oddities)
 
-    def _screen(
-        self,
-        prices: Floats,
-        if_suspect: EventKind,
-        if_confirmed: EventKind | None,
-        oddities: list[tuple[EventKind, int, float]],
-    ) -> Floats:
-        """`prices` with the suspect ones blanked. Every jump is added to `oddities`."""
-        jumped = moved_beyond(prices, self._last_good, self.max_move)
-        if not jumped.any():
+    def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[tuple[EventKind, int, float]]) -> Floats:
+        """`prices` with the suspect ones blanked. Those go into `oddities`, with every close that is odd but stands."""
+        odd = moved_beyond(prices, self._last_good, min(self.max_move, SMALLEST_SPLIT)).nonzero()[0]
+        if not len(odd):
             return prices
-        suspect: Mask = jumped & moved_beyond(prices, self._last_real, self.max_move)
-        for column in np.flatnonzero(jumped).tolist():
-            if kind := if_suspect if suspect[column] else if_confirmed:
-                oddities.append((kind, column, prices[column]))
-        return np.where(suspect, np.nan, prices)
+        price, reference = prices[odd], self._last_good[odd]
+        jumped = moved_beyond(price, reference, self.max_move)
+        suspect = jumped & moved_beyond(price, self._last_real[odd], self.max_move)
+        kinds: dict[EventKind, Mask] = {if_suspect: suspect}
+        if if_suspect == "suspect_close":
+            kinds |= {"large_move": jumped & ~suspect, "possible_split": ~jumped & looks_like_split(price, reference)}
+        oddities += [(kind, column, prices[column]) for kind, where in kinds.items() for column in odd[where].tolist()]
+        screened = prices.copy()
+        screened[odd[suspect]] = np.nan
+        return screened

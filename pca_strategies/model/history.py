@@ -9,6 +9,9 @@ from .trail import Trail
 
 _LARGEST_RETURN = 1e100  # its square is still finite, so a masked-out column cannot make a sum NaN
 
+RULES = ("no_price", "too_new", "low_coverage", "large_move", "constant")
+"""The ways in which a symbol's history can keep it out of the model."""
+
 
 class History:
     """Takes one bar of closes at a time and keeps the last `lookback` of them.
@@ -31,8 +34,8 @@ class History:
         self._was_real: list[Mask] = []
         self._real_count = np.zeros(width, dtype=np.intp)
         self._last_close = earlier_close
-        # The latest bar whose return was undefined or too large, and the latest whose return was not zero.
-        self._last_unfit = np.zeros(width, dtype=np.intp)
+        # The latest bar whose return was too large, and the latest whose return was not zero.
+        self._last_jump = np.zeros(width, dtype=np.intp)
         self._last_change = np.zeros(width, dtype=np.intp)
 
     def append(self, close: Floats) -> None:
@@ -40,11 +43,10 @@ class History:
         real = ~np.isnan(close)
         previous = self._last_close
         self._last_close = filled = np.where(real, close, previous)
-        unlisted = np.isnan(previous)
         with np.errstate(over="ignore"):
             returns = np.minimum(filled / previous - 1, _LARGEST_RETURN)
-            self._last_unfit[unlisted | moved_beyond(filled, previous, self._max_move)] = self.bars
-        returns[unlisted] = 0
+            self._last_jump[moved_beyond(filled, previous, self._max_move)] = self.bars
+        returns[np.isnan(previous)] = 0
         self._last_change[returns != 0] = self.bars
         self._closes.append(filled)
         self._returns.append(returns)
@@ -70,12 +72,13 @@ class History:
         """(lookback - 1, symbols), oldest first. Zero up to a symbol's first price."""
         return self._returns.rows
 
-    def eligible(self) -> Mask:
-        """(symbols,) priced today and since the window began, well covered, never jumping, not constant."""
+    def failures(self) -> list[Mask]:
+        """For each of `RULES`, (symbols,) those that fail it today."""
         first_bar = self.bars - self._lookback
-        return (
-            self._was_real[-1]
-            & (self._last_unfit <= first_bar)
-            & (self._last_change > first_bar)
-            & (self._real_count >= self._real_needed)
-        )
+        return [
+            ~self._was_real[-1],
+            np.isnan(self.closes[0]),
+            self._real_count < self._real_needed,
+            self._last_jump > first_bar,
+            self._last_change <= first_bar,
+        ]

@@ -19,7 +19,7 @@ from ..engine.panel import build_panel
 from ..errors import ConfigError, suggest
 from .audit import Audit, audit
 from .backtest import Backtest
-from .parallel import Progress, naming, run_all
+from .parallel import naming, run_all
 from .plan import Plan, make_plan
 from .plugins import plugin_file
 from .results import RunResult
@@ -115,14 +115,14 @@ def load_backtests(plan: Plan) -> list[Backtest]:
     return backtests
 
 
-def run_document(document: Document, out: Path | None, progress: Progress = lambda *_: None) -> RunResult:
+def run_document(document: Document, out: Path | None) -> RunResult:
     """Check the config, the folder and the prices, and only then start on the slow part."""
     plan = make_plan(document)
     config = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
     if out is not None:
         check_free(out)
     backtests = load_backtests(plan)
-    universes = dict(zip(plan.config.universes, run_all(backtests, progress), strict=True))
+    universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
     manifest = new_manifest({backtest.universe: backtest.prices for backtest in backtests})
     files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
     manifest["code"] = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}

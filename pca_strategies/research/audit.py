@@ -3,13 +3,14 @@
 import datetime
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import backtrader as bt
 import numpy as np
 import pandas as pd
 
+from .. import progress
 from ..data.prices import Prices
 from ..engine.attach import account_of
 from ..strategies.base import RankingStrategy
@@ -30,12 +31,15 @@ class Audit:
             nothing can be concluded; or `no_decisions`.
         cuts: the dates after which prices were altered.
         date: that of the first decision that changed.
+        quality, warnings: the data's faults, as a run gives them.
     """
 
     outcome: Literal["clean", "look_ahead", "not_repeatable", "no_decisions"]
     message: str
     cuts: tuple[datetime.date, ...] = ()
     date: datetime.date | None = None
+    quality: pd.DataFrame | None = field(default=None, compare=False, repr=False)
+    warnings: tuple[str, ...] = ()
 
 
 class _CutReached(BaseException):
@@ -43,7 +47,15 @@ class _CutReached(BaseException):
 
 
 def audit(backtest: Backtest) -> Audit:
+    """Look for look-ahead in the strategy, and for faults in the data."""
+    found = _look_ahead(backtest)
+    result = replace(backtest, plan=replace(backtest.plan, analyzers=[])).run()
+    return replace(found, quality=result.quality, warnings=tuple(result.summary["warnings"]))
+
+
+def _look_ahead(backtest: Backtest) -> Audit:
     """Rerun `backtest` with the future altered after each of several dates on which it decided."""
+    progress.report(f"Auditing {backtest.universe}", 0, CUTS + 3)
     original = _decisions(backtest)
     if change := _first_change(original, _decisions(backtest)):
         return _not_repeatable(change)
@@ -54,8 +66,9 @@ def audit(backtest: Backtest) -> Audit:
 
     cuts = tuple(sorted({traded[round(at)] for at in np.linspace(0, len(traded) - 1, CUTS)}))
     for seed, cut in enumerate(cuts):
+        progress.report(f"Auditing {backtest.universe}", seed + 2, len(cuts) + 3)
         before = {date: decision for date, decision in original.items() if date <= cut}
-        altered = replace(backtest, prices=alter_after(backtest.prices, cut, seed))
+        altered = replace(backtest, data=replace(backtest.data, prices=alter_after(backtest.prices, cut, seed)))
         seen = _decisions(altered, cut)
         if change := _first_change(before, seen):
             # A strategy that is only now and then random can pass the first test, so make sure.

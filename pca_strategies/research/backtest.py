@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import backtrader as bt
-import numpy as np
 import pandas as pd
 
-from ..arrays import Days
 from ..config.run import Plugin
 from ..config.settings import ExecutionSettings
-from ..data.calendar import period, trading_days
 from ..data.prices import Prices
-from ..data.sources import load_prices
+from ..data.universe import LoadedUniverse, load_universe
 from ..engine.attach import account_of
 from ..engine.feeds import build_feeds
 from ..engine.panel import build_panel
@@ -23,6 +20,7 @@ from ..strategies.base import too_few_bars
 from .blame import blaming_user_code
 from .plan import TIMEFRAMES, Plan
 from .plugins import load_plugin
+from .quality import quality_table
 from .results import UniverseResult, strict_json
 from .summary import summarise
 
@@ -35,21 +33,23 @@ class Backtest:
 
     plan: Plan
     universe: str
-    prices: Prices
-    dropped_dates: Days
+    data: LoadedUniverse
 
     @classmethod
     def load(cls, plan: Plan, universe: str) -> "Backtest":
         """Read the prices, and check that they are enough for the plan."""
-        config = plan.config
-        prices, dropped = trading_days(load_prices(config.universes[universe], ranges=not plan.trades_weights))
-        prices = period(prices, config.start, config.end, plan.model.lookback)
-        if plan.trades_weights and len(prices.dates) < plan.model.lookback:
-            raise too_few_bars(len(prices.dates), plan.model.lookback)
+        config, lookback = plan.config, plan.model.lookback
+        data = load_universe(config.universes[universe], config.start, config.end, lookback, not plan.trades_weights)
+        if plan.trades_weights and len(data.prices.dates) < lookback:
+            raise too_few_bars(len(data.prices.dates), lookback)
         if config.execution_for(universe).fill == "next_open":
-            prices.require_opens()
-        last_day = np.datetime64(config.end or "9999-12-31")
-        return cls(plan, universe, prices, dropped[(dropped > prices.dates[0]) & (dropped <= last_day)])
+            data.prices.require_opens()
+        return cls(plan, universe, data)
+
+    @property
+    def prices(self) -> Prices:
+        """The bars that will be read."""
+        return self.data.prices
 
     @property
     def execution(self) -> ExecutionSettings:
@@ -68,7 +68,9 @@ class Backtest:
                 analysis = analyzer.get_analysis()
             if rest := _take_tables(analysis, title, tables):
                 figures[title] = rest
-        summary = summarise(self.plan, self.universe, self.prices, self.dropped_dates, tables, strategy)
+        tables["quality"] = quality_table(self.prices, tables)
+        del tables["ineligible"]
+        summary = summarise(self.plan, self.universe, self.data, tables, strategy)
         return UniverseResult(strict_json(summary | {"analyzers": figures}), tables)
 
     def play(self, analyzers: list[Plugin], on_bar: OnBar) -> bt.Strategy:

@@ -11,12 +11,10 @@ from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, ProcessPoolExecu
 from contextlib import contextmanager
 from typing import Any
 
+from .. import progress
 from ..errors import ConfigError, UserError
 from .backtest import Backtest, OnBar
 from .results import UniverseResult
-
-Progress = Callable[[int, int], None]
-"""Called now and then with the bars done and the bars in all."""
 
 _WORTH_FORKING_BARS = 300  # bars that would run beside the longest universe's; a fork costs about 50 of them
 _POLL_SECONDS = 0.1
@@ -35,7 +33,7 @@ def naming(universe: str) -> Iterator[None]:
         raise type(error)(f"universe {universe}: {error}") from error.__cause__
 
 
-def run_all(backtests: list[Backtest], progress: Progress) -> list[UniverseResult]:
+def run_all(backtests: list[Backtest]) -> list[UniverseResult]:
     """Each backtest's result, in order. It is the same however the work was shared out."""
     bars = [len(backtest.prices.dates) for backtest in backtests]
     # Only a forked worker pays: a new interpreter spends longer on imports than a universe takes to run.
@@ -43,9 +41,13 @@ def run_all(backtests: list[Backtest], progress: Progress) -> list[UniverseResul
     can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
     if can_fork and (cores := len(os.sched_getaffinity(0))) > 1 and sum(bars) - max(bars) > _WORTH_FORKING_BARS:
         # One worker too many keeps every core busy to the end when the universes do not divide evenly.
-        return _run_forked(backtests, min(len(backtests), cores + 1), lambda done: progress(done, sum(bars)))
+        return _run_forked(
+            backtests, min(len(backtests), cores + 1), lambda done: progress.report("Backtesting", done, sum(bars))
+        )
     counter = iter(range(1, sys.maxsize))
-    return [_run(backtest, lambda _: progress(next(counter), sum(bars))) for backtest in backtests]
+    return [
+        _run(backtest, lambda _: progress.report("Backtesting", next(counter), sum(bars))) for backtest in backtests
+    ]
 
 
 def _run(backtest: Backtest, on_bar: OnBar) -> UniverseResult:

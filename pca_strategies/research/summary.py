@@ -6,18 +6,18 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from ..arrays import Days
-from ..data.prices import Prices
+from ..data.universe import LoadedUniverse
 from .plan import Plan
+from .quality import quality_summary, volume_shares
 from .statistics import backtest_statistics
 from .verdict import ordinary_strategy_warnings, verdict_for, warnings_for
 
 
 def summarise(
-    plan: Plan, universe: str, prices: Prices, dropped: Days, tables: dict[str, pd.DataFrame], strategy: bt.Strategy
+    plan: Plan, universe: str, data: LoadedUniverse, tables: dict[str, pd.DataFrame], strategy: bt.Strategy
 ) -> dict[str, Any]:
     """The figures of a finished backtest, the verdict on them, and the warnings that go with them."""
-    config, daily = plan.config, tables["daily"]
+    config, daily, prices = plan.config, tables["daily"], data.prices
     first_decision = plan.model.lookback - 1
     if not plan.trades_weights:  # nothing tells when it was ready, so count from the order of its first fill
         first_decision = max(int((daily["traded_value"] > 0).argmax()) - 1, 0)
@@ -32,10 +32,17 @@ def summarise(
         **backtest_statistics(daily, min(first_decision, len(daily) - 1), config.periods_per_year),
         "ruined": len(ruined) > 0,
         "ruined_on": ruined[0] if len(ruined) else None,
-        "dropped_dates": dropped,
+        **volume_shares(prices, tables["fills"]),
+        "suspect_pnl": tables["quality"]["suspect_pnl"].sum(),
+        "point_in_time": data.point_in_time,
+        "members_priced": data.members_priced,
+        "members_missing": data.members_missing,
+        "unavailable": prices.unavailable,
+        "quality": quality_summary(tables["quality"]),
+        "dropped_dates": data.dropped_dates,
         "events": tables["events"]["event"].value_counts().sort_index().to_dict(),
     }
-    warnings = warnings_for(summary, tables, prices, config.start if plan.trades_weights else None)
+    warnings = warnings_for(summary, prices, config.start if plan.trades_weights else None)
     if not plan.trades_weights:
         listings = np.isnan(prices.closes).argmin(axis=0)
         waits = type(strategy).prenext is bt.Strategy.prenext and listings.any()

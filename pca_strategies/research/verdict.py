@@ -4,11 +4,12 @@ import datetime
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..data.prices import Prices
+from ..errors import some_of
 
 _DAILY_SPACING_DAYS = 4  # the usual gap between daily bars is 1
+_HEAVY_VOLUME_SHARE = 0.1
 _BEYOND_LUCK = 2.0  # a t-statistic that chance reaches about one time in twenty
 
 
@@ -27,13 +28,9 @@ def _outcome(total_return: float, t_statistic: float) -> str:
     return f"{'gained' if total_return > 0 else 'lost'} {abs(total_return):.1%}, {luck}"
 
 
-def warnings_for(
-    summary: dict[str, Any], tables: dict[str, pd.DataFrame], prices: Prices, start: datetime.date | None
-) -> list[str]:
+def warnings_for(summary: dict[str, Any], prices: Prices, start: datetime.date | None) -> list[str]:
     """Plain sentences, the weightiest first."""
-    warnings = []
-    if summary["simulated"]:
-        warnings.append("The prices are simulated. They say nothing about any real market.")
+    warnings = _universe_warnings(summary)
     if summary["ruined"]:
         warnings.append(f"Ruined on {summary['ruined_on']}: equity fell to zero or less, and trading stopped.")
     if start and (prices.dates[prices.dates < summary["first_decision"]] >= np.datetime64(start)).any():
@@ -41,25 +38,44 @@ def warnings_for(
             f"The first decision is on {summary['first_decision']}, not on {start}: "
             "the prices begin too late to fill the window by then."
         )
-    if (spacing := np.median(np.diff(prices.dates).astype(int))) > _DAILY_SPACING_DAYS:
+    if len(prices.dates) > 1 and (spacing := np.median(np.diff(prices.dates).astype(int))) > _DAILY_SPACING_DAYS:
         warnings.append(f"Bars are about {spacing:.0f} days apart. Check that periods_per_year suits that.")
-    if len(dropped := summary["dropped_dates"]):
-        warnings.append(f"Dates dropped for having few prices: {len(dropped)}, the first on {dropped[0]}.")
-    events = tables["events"]
-    if len(suspects := events[events["event"].str.startswith("suspect")]):
-        symbols = _some(suspects["symbol"])
-        warnings.append(f"Suspect prices, neither traded nor valued: {len(suspects)}, in {symbols}.")
-    if len(booked := events[(events["event"] == "large_move") & (events["shares"] != 0)]):
+    if summary["volume_share_p99"] > _HEAVY_VOLUME_SHARE:
+        share = summary["volume_share_p99"]
         warnings.append(
-            f"Moves beyond max_move in {_some(booked['symbol'])} were booked, for {booked['amount'].sum():+,.0f}. "
-            "Check that they are not unadjusted splits."
+            f"One trade in 100 is over {share:.0%} of its day's volume, and would cost more than is charged."
         )
+    return [*warnings, *_price_warnings(summary), *prices.notes]
+
+
+def _universe_warnings(summary: dict[str, Any]) -> list[str]:
+    warnings = []
+    if summary["simulated"]:
+        warnings.append("The prices are simulated. They say nothing about any real market.")
+    elif not summary["point_in_time"]:
+        warnings.append(
+            "The universe is a fixed list. If it was drawn up after the start, it holds only survivors, "
+            "which flatters a backtest. `members` or `index` gives membership by date."
+        )
+    if summary["members_priced"] < 1:
+        missing = f" With none: {some_of(summary['members_missing'])}." if summary["members_missing"] else ""
+        warnings.append(f"{summary['members_priced']:.1%} of the members had prices.{missing}")
+    if summary["unavailable"]:
+        warnings.append(f"The source does not have {some_of(summary['unavailable'])}.")
     return warnings
 
 
-def _some(symbols: "pd.Series[str]") -> str:
-    names = sorted(set(symbols))
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+def _price_warnings(summary: dict[str, Any]) -> list[str]:
+    warnings, quality = [], summary["quality"]
+    if len(dropped := summary["dropped_dates"]):
+        warnings.append(f"Dates dropped for having few prices: {len(dropped)}, the first on {dropped[0]}.")
+    if ticks := quality["suspect_ticks"]:
+        warnings.append(f"Suspect prices, neither traded nor valued: {sum(ticks.values())}, in {some_of(ticks)}.")
+    if quality["possible_splits"]:
+        warnings.append(f"Moves that may be unadjusted splits: in {some_of(quality['possible_splits'])}.")
+    if summary["suspect_pnl"]:
+        warnings.append(f"Suspect moves that were booked account for {summary['suspect_pnl']:+,.0f} of the PnL.")
+    return warnings
 
 
 def ordinary_strategy_warnings(latest_listing: str | None, margin_calls: int) -> list[str]:

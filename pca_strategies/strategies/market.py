@@ -3,6 +3,7 @@
 from functools import partial
 
 import backtrader as bt
+import numpy as np
 
 from ..arrays import Floats, Indices
 from ..config.settings import ModelSettings
@@ -11,19 +12,27 @@ from ..engine.account import Account
 from ..engine.attach import account_of
 from ..errors import DataError
 from ..model.factors import FactorModel
-from ..model.history import History
+from ..model.history import RULES, History
 from ..model.liquidity import Liquidity
 from ..model.rolling import RollingPCA
 from ..model.tracking import Tracked, Tracker
 from ..model.trail import Trail
 from .window import Window
 
+REASONS = ("not_member", *RULES, "price_or_volume")
+
 
 class Market:
-    """Follows an account's bars through one set of model settings."""
+    """Follows an account's bars through one set of model settings.
+
+    Attributes:
+        ineligible: (reasons, symbols) on how many bars each of `REASONS` was the first to keep a symbol out.
+    """
 
     def __init__(self, account: Account, settings: ModelSettings) -> None:
         self.settings = settings
+        self.ineligible = np.zeros((len(REASONS), len(account.symbols)), dtype=np.intp)
+        self._nobody = np.zeros(len(account.symbols), dtype=bool)
         self._account = account
         self._history = History(account.earlier_close, settings.lookback, settings.min_coverage, settings.max_move)
         self._pca = RollingPCA(settings.n_factors, correlation=settings.matrix == "correlation")
@@ -71,10 +80,11 @@ class Market:
         liquid = self._liquidity.passes(quoted, bar.volume) if self._filters else None
         if not self._history.full:
             return None
-        eligible = self._history.eligible()
-        for condition in (bar.members, liquid):
-            if condition is not None:
-                eligible &= condition
+        outside = [self._nobody if passing is None else ~passing for passing in (bar.members, liquid)]
+        failures = np.array([outside[0], *self._history.failures(), outside[1]])
+        eligible = ~np.logical_or.reduce(failures)
+        left_out = (~eligible).nonzero()[0]
+        self.ineligible[failures[:, left_out].argmax(axis=0), left_out] += 1
         volumes = None if bar.volume is None else self._volumes.rows
         fit = partial(self._fit, bar=self._history.bars)
         return Window(self._account, self._history, volumes, eligible.nonzero()[0], fit)

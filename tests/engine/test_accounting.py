@@ -98,7 +98,7 @@ def test_a_halt_is_made_good_if_the_price_returns_in_time(trade, bars_unpriced, 
 
 
 def test_ruin_is_final(trade):
-    daily, _, events = trade([100, 100, 210, 100, 50], -1.0, borrow_bps=0)
+    daily, _, events = trade([100, 100, 210, 150, 90], -1.0, borrow_bps=0)
     assert daily["equity"].tolist() == pytest.approx([1000, 1000, -100, -100, -100])
     assert events["event"].tolist() == ["ruined"]
     assert daily["pnl"].tolist() == pytest.approx([0, 0, -1100, 0, 0])

@@ -31,13 +31,13 @@ def follow(closes, lookback, min_coverage=0.9):
 )
 def test_eligibility(closes, eligible):
     history = follow(closes, lookback=5, min_coverage=0.8)
-    assert history.eligible().tolist() == [eligible]
+    assert np.any(history.failures()) != eligible
     assert np.isfinite(history.returns).all()
 
 
 def test_coverage_is_not_lost_to_rounding():
     assert 0.55 * 100 > 55
-    assert follow([1] + [NAN] * 45 + [2] * 54, lookback=100, min_coverage=0.55).eligible().all()
+    assert not np.any(follow([1] + [NAN] * 45 + [2] * 54, lookback=100, min_coverage=0.55).failures())
 
 
 def test_a_gap_has_no_return_and_the_next_price_has_all_of_it():

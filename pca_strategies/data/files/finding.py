@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import hashlib
 import os
 from pathlib import Path
 
@@ -21,10 +22,19 @@ def find_files(path: str, exclude: list[str]) -> list[Path]:
         found = [file for match in matches for file in (_files_under(match) if match.is_dir() else [match])]
     else:
         raise DataError(f"{root} does not exist. Check the path: in a config it starts from the config's folder.")
-    wanted = sorted({file for file in found if is_price_file(file.name) and not excluded(file.name, exclude)})
+    wanted = sorted({file for file in found if is_price_file(file.name) and not excluded(file.name, exclude)}, key=str)
     if not wanted:
         raise DataError(f"{root} has no CSV, TXT, TSV, Parquet or Excel files. Check the path and `exclude`.")
     return wanted
+
+
+def file_hashes(path: str, exclude: list[str]) -> dict[str, str]:
+    """The SHA-256 of each file that `find_files` gives."""
+    hashes = {}
+    for file in find_files(path, exclude):
+        with file.open("rb") as stream:
+            hashes[str(file)] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return hashes
 
 
 def excluded(name: str, exclude: list[str]) -> bool:

@@ -1,5 +1,7 @@
 """Columns of numbers, with currency signs, thousands marks and either decimal mark."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +11,7 @@ from ...errors import DataError
 
 _BLANK = r"(?i)^(|-+|—|–|\.|null|none|n/?a|[-+]?nan|[-+]?inf(inity)?|nd|<na>|#.*)$"
 _DECORATION = r"^[A-Z]{0,2}\p{Sc}|^[A-Z]{3}\b|\b[A-Z]{3}$|[\p{Sc}\p{Zs}\s'’]"
+_ROWS_WORTH_THREADS = 100_000
 _SUFFIXES = {"K": "e3", "M": "e6", "B": "e9"}
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
 
@@ -28,7 +31,9 @@ def read_numbers(columns: list[pa.ChunkedArray], decimal: str | None, decimal_co
     """Each column as floats, NaN where blank. All the columns together settle which mark is the decimal."""
     if decimal != "comma" and not decimal_comma_likely:
         try:
-            return [_floats(column) for column in columns]
+            with ThreadPoolExecutor(4) as pool:  # pyarrow converts without holding the GIL
+                long = len(columns[0]) > _ROWS_WORTH_THREADS
+                return list(pool.map(_floats, columns) if long else map(_floats, columns))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             pass
     texts = {at: _bare(column) for at, column in enumerate(columns) if not _is_numeric(column.type)}

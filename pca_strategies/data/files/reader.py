@@ -1,11 +1,9 @@
 """Reads a file, a folder, a glob or a DataFrame of prices."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,27 +36,35 @@ def read_prices(source: str | os.PathLike[str] | pd.DataFrame, **options: Any) -
     """
     settings = ReadOptions.parse(options)
     if isinstance(source, pd.DataFrame):
-        with _blaming("the DataFrame"):
-            return build_prices([read_records(FrameSheet(source), settings, price_layout)], settings)
+        return read_frame(source, settings)
     return read_files(os.fspath(source), settings)
 
 
+def _layout(ranges: bool) -> FindLayout:
+    return partial(price_layout, fields=PRICE_FIELDS + RANGE_FIELDS if ranges else PRICE_FIELDS)
+
+
+def read_frame(frame: pd.DataFrame, options: ReadOptions, ranges: bool = False) -> Prices:
+    """The prices in a DataFrame, with highs and lows if `ranges` asks for them."""
+    with _blaming("the DataFrame"):
+        return build_prices([read_records(FrameSheet(frame), options, _layout(ranges))], options)
+
+
 def read_files(path: str, options: ReadOptions, ranges: bool = False) -> Prices:
-    """All the prices at `path`, with highs and lows if `ranges` asks for them."""
-    fields = PRICE_FIELDS + RANGE_FIELDS if ranges else PRICE_FIELDS
-    sheets, hashes = _read_sheets(path, options, partial(price_layout, fields=fields))
+    """The same for all the files at `path`."""
+    sheets = _read_sheets(path, options, _layout(ranges))
     with _blaming(path):
-        return replace(build_prices(sheets, options), file_hashes=hashes)
+        return build_prices(sheets, options)
 
 
-def read_series(path: str, options: ReadOptions) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Dated numbers of any sign at `path`, as dates × series, and the hash of each file."""
-    sheets, hashes = _read_sheets(path, options, series_layout)
+def read_series(path: str, options: ReadOptions) -> pd.DataFrame:
+    """Dated numbers of any sign at `path`, as dates × series."""
+    sheets = _read_sheets(path, options, series_layout)
     with _blaming(path):
-        return build_series(sheets, options), hashes
+        return build_series(sheets, options)
 
 
-def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> tuple[list[Records], dict[str, str]]:
+def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> list[Records]:
     """Every file that cannot be read is named in one error."""
     files = find_files(path, options.exclude)
     batch = _Batch(options, find_layout)
@@ -74,7 +80,7 @@ def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> tu
         )
     if not sheets:
         raise DataError(f"{path} holds no tables. Check the path and `exclude`.")
-    return sheets, batch.hashes
+    return sheets
 
 
 @contextmanager
@@ -91,10 +97,9 @@ class _Batch:
     def __init__(self, options: ReadOptions, find_layout: FindLayout) -> None:
         self._read = partial(read_records, options=options, find_layout=find_layout)
         self.problems: list[str] = []
-        self.hashes: dict[str, str] = {}
         self._options = options
         self._sheets: list[Records] = []
-        self._texts: dict[Header, list[tuple[str, str, str]]] = defaultdict(list)  # label, symbol, body
+        self._texts: dict[Header, list[tuple[str, str, bytes]]] = defaultdict(list)  # label, symbol, body
 
     @contextmanager
     def _noting(self, label: str) -> Iterator[None]:
@@ -109,9 +114,7 @@ class _Batch:
         """Take in one file. Text is only set aside, to be parsed together with others like it."""
         parts: list[Part] = []
         with self._noting(str(file)):
-            data = file.read_bytes()
-            self.hashes[str(file)] = hashlib.sha256(data).hexdigest()
-            parts = unpack(file.name, data, self._options.sheet)
+            parts = unpack(file.name, file.read_bytes(), self._options.sheet)
         for part in parts:
             label = str(file) if len(parts) == 1 else f"{file}: {part.label}"
             if len(parts) > 1 and excluded(part.label, self._options.exclude):
@@ -129,11 +132,11 @@ class _Batch:
             self._parse(*self._texts.popitem())
         return self._sheets
 
-    def _parse(self, header: Header, texts: list[tuple[str, str, str]]) -> None:
+    def _parse(self, header: Header, texts: list[tuple[str, str, bytes]]) -> None:
         """Parse `texts` as one. If that fails, halve them until the files that differ stand alone."""
-        labels, symbols, bodies = map(list, zip(*texts, strict=True))
+        labels, symbols, bodies = zip(*texts, strict=True)
         try:
-            self._sheets.append(self._read(TextSheet(header, bodies, symbols)))
+            self._sheets.append(self._read(TextSheet(header, list(bodies), list(symbols))))
         except DataError as error:
             if len(texts) == 1:
                 self.problems.append(f"{labels[0]}: {error}")

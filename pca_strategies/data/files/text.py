@@ -55,8 +55,8 @@ def cells_of(line: str, delimiter: str) -> list[str]:
         return [line]
 
 
-def split_text(text: str, date_header: str | None) -> tuple[Header, str]:
-    """A text's header, and all that comes below it.
+def split_text(text: str, date_header: str | None) -> tuple[Header, bytes]:
+    """A text's header, and all that comes below it as UTF-8.
 
     The header is the last line above the data to name a date column. Failing that it is the line above
     the first that starts with a date, as when pandas saves an index with no name.
@@ -67,7 +67,7 @@ def split_text(text: str, date_header: str | None) -> tuple[Header, str]:
             for at in range(len(lines) - 1):
                 if found := _header_at(lines, at, date_header, named):
                     header, body = found[0], text[found[1] :]
-                    return header, _PADDING_BEFORE_QUOTE.sub(r'\1"', body) if '"' in body else body
+                    return header, (_PADDING_BEFORE_QUOTE.sub(r'\1"', body) if '"' in body else body).encode()
     if not lines:
         raise DataError("it is empty. Download or export it again.")
     raise DataError(
@@ -115,10 +115,20 @@ def _two_levels(rows: list[list[str]], date_column: int) -> list[str] | None:
     return None
 
 
+def _joined(pieces: list[bytes], separator: bytes) -> pa.Buffer:
+    """`separator.join(pieces)` in Arrow's memory, which is much quicker to claim in bulk than Python's."""
+    buffer = pa.allocate_buffer(sum(map(len, pieces)) + len(separator) * (len(pieces) - 1))
+    with pa.FixedSizeBufferWriter(buffer) as writer:
+        for at, piece in enumerate(pieces):
+            writer.write(separator if at else b"")
+            writer.write(piece)
+    return buffer
+
+
 class TextSheet(Sheet):
     """The rows of one or more files that have the same header. Parsing them at once is several times faster."""
 
-    def __init__(self, header: Header, bodies: list[str], own_symbols: list[str]) -> None:
+    def __init__(self, header: Header, bodies: list[bytes], own_symbols: list[str]) -> None:
         self.headers, self.own_symbols = list(header.names), own_symbols
         self.decimal_comma_likely = header.delimiter == ";"
         self._header, self._bodies = header, bodies
@@ -130,28 +140,36 @@ class TextSheet(Sheet):
         names = [str(column) for column in range(len(self.headers))]
         wanted = [str(column) for column in dict.fromkeys([*columns, self._header.date_column])]
         file_break = f"\n{self._header.delimiter.join([_FILE_BREAK] * len(names))}\n"
+        text = _joined(self._bodies, file_break.encode())
+        conversion = pyarrow.csv.ConvertOptions(
+            include_columns=wanted,
+            column_types=dict.fromkeys(wanted, pa.string()),
+            strings_can_be_null=True,
+            null_values=[""],
+            check_utf8=False,
+        )
+
+        def parse(handler: Any) -> pa.Table:
+            block = max(1 << 20, 200 * len(names))
+            reading = pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=handler is None)
+            parsing = pyarrow.csv.ParseOptions(delimiter=self._header.delimiter, invalid_row_handler=handler)
+            return pyarrow.csv.read_csv(text, reading, parsing, conversion)
+
         try:
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(file_break.join(self._bodies).encode()),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
-                pyarrow.csv.ParseOptions(delimiter=self._header.delimiter, invalid_row_handler=self._other_width),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=wanted,
-                    column_types=dict.fromkeys(wanted, pa.string()),
-                    strings_can_be_null=True,
-                    null_values=["", _FILE_BREAK] if len(self._bodies) == 1 else [""],
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            raise DataError(self._misshapen or f"it cannot be read as a table ({error}).") from None
+            table = parse(None)
+        except pa.ArrowInvalid:  # some row has another width. Arrow's threads must not call back into Python
+            try:
+                table = parse(self._other_width)
+            except pa.ArrowInvalid as error:
+                raise DataError(self._misshapen or f"it cannot be read as a table ({error}).") from None
         if len(self._bodies) > 1:
             breaks = pc.equal(table[str(self._header.date_column)], _FILE_BREAK).fill_null(False)
             rows = np.flatnonzero(breaks.to_numpy())
             if len(rows) != len(self._bodies) - 1:
                 raise DataError("a quotation mark is left open.")
             self._file_of_row = np.arange(len(rows) + 1).repeat(np.diff(rows, prepend=-1, append=len(table)) - 1)
-            table = table.filter(pc.invert(breaks))
+            spans = zip([0, *(rows + 1)], [*rows, len(table)], strict=True)
+            table = pa.concat_tables(table.slice(start, stop - start) for start, stop in spans)  # copies nothing
         return [table[str(column)] for column in columns]
 
     def file_of_row(self) -> Indices | None:

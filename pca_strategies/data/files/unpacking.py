@@ -96,7 +96,9 @@ def _parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
         return [Part(name, stem(name), data)]
     if name.lower().endswith(_WORKBOOKS):
         return _worksheets(name, data, sheet, limit)
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    decoded = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+    ).best()
     if decoded is None:
         raise DataError("it is not text in a known encoding. Save it as UTF-8 CSV, Parquet or Excel.")
     return [Part(name, stem(name), str(decoded))]

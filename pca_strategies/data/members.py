@@ -1,0 +1,162 @@
+"""Which symbols belong to a universe, and when."""
+
+import datetime
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..arrays import Days, Mask, Names
+from ..config.universes import ReadOptions, Universe
+from ..errors import DataError
+from .files.dates import read_dates
+from .files.lists import SYMBOL_HEADERS, find_columns, read_lines, symbol_key
+
+_ALWAYS = (np.datetime64("0001-01-01"), np.datetime64("9999-12-31"))
+_SPELL = {
+    "symbol": SYMBOL_HEADERS,
+    "start": "startdate start from fromdate added dateadded entrydate",
+    "end": "enddate end to todate thru removed dateremoved exitdate",
+}
+_SNAPSHOT = {"symbol": f"tickers symbols members constituents {SYMBOL_HEADERS}", "date": "date asof asofdate"}
+_SEPARATORS = re.compile(r"[\s,;|\"'\[\]]+")
+
+Spell = tuple[np.datetime64, np.datetime64]
+"""A member from the first date up to, but not on, the second."""
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Each member's spells.
+
+    Attributes:
+        known_from: the first date that is covered. None for a fixed list, which takes no account of dates.
+        known_until: the last date that is covered, if the source says.
+    """
+
+    spells: dict[str, list[Spell]]
+    known_from: datetime.date | None = None
+    known_until: datetime.date | None = None
+
+    @classmethod
+    def fixed(cls, symbols: Iterable[str]) -> "Membership":
+        """The same members on every date."""
+        return cls({symbol: [_ALWAYS] for symbol in symbols})
+
+    def between(self, start: datetime.date | None, end: datetime.date | None) -> list[str]:
+        """The symbols that are members at some time from `start` to `end`."""
+        first, last = np.datetime64(start or _ALWAYS[0]), np.datetime64(end or _ALWAYS[1])
+        return [symbol for symbol, spells in self.spells.items() if any(a <= last and b > first for a, b in spells)]
+
+    def on(self, dates: Days, symbols: Names) -> tuple[Mask, dict[str, Mask]]:
+        """(dates, symbols) who is a member when; and the same, (dates,), for each member that is not in `symbols`."""
+        columns: dict[str, list[int]] = defaultdict(list)
+        for column, symbol in enumerate(symbols):
+            columns[symbol_key(symbol)].append(column)
+        run_together = {key.replace("-", ""): places for key, places in columns.items()}  # iShares writes BRKB
+        members, absent = np.zeros((len(dates), len(symbols)), dtype=bool), {}
+        for symbol, spells in self.spells.items():
+            days = np.zeros(len(dates), dtype=bool)
+            for spell in spells:
+                days[slice(*dates.searchsorted(np.array(spell)))] = True
+            if places := columns.get(symbol_key(symbol)) or run_together.get(symbol_key(symbol)):
+                members[:, places] |= days[:, None]
+            else:
+                absent[symbol] = days
+        return members, absent
+
+
+def membership_of(universe: Universe) -> Membership | None:
+    """What `members` or `index` says, or None if every symbol in the prices is always a member."""
+    if universe.index:
+        return _from_index(universe.index, latest=universe.members == "latest")
+    if universe.members is None:
+        return None
+    if isinstance(universe.members, list):
+        return Membership.fixed(universe.members)
+    lines = read_lines(universe.members)
+    try:
+        membership = _from_lines(lines)
+    except DataError as error:
+        raise DataError(
+            f"{universe.members}: {str(error).partition(' Set `')[0]} Dates are safest year first."
+        ) from None
+    if not membership.spells:
+        raise DataError(f"{universe.members} names no symbols. List one on each line.")
+    return membership
+
+
+def _from_index(index: str, latest: bool) -> Membership:
+    import pitindex
+
+    with warnings.catch_warnings(action="ignore", category=pitindex.StaleDataWarning):  # we say when it matters
+        source = pitindex.PitIndex(index)
+        first, last = source.coverage_start, source.coverage_end
+        if latest:
+            return Membership.fixed(source.as_of(datetime.date.today())["ticker"])
+        history = source.history(first, datetime.date.today())
+    snapshots = {np.datetime64(str(date)): set(group) for date, group in history.groupby("as_of")["ticker"]}
+    return Membership(_spells_of(snapshots), first, last)
+
+
+def _from_lines(lines: list[str]) -> Membership:
+    if (table := find_columns(lines, _SPELL)) is not None:
+        table = table[table["symbol"] != ""]
+        starts, ends = _dates(pd.concat([table["start"], table["end"]])).reshape(2, -1)
+        spells: dict[str, list[Spell]] = defaultdict(list)
+        for symbol, start, end in zip(table["symbol"], starts, ends, strict=True):
+            if end < start:
+                raise DataError(f"{symbol} leaves on {end}, before it joins on {start}.")
+            spells[symbol].append((_ALWAYS[0] if np.isnat(start) else start, _ALWAYS[1] if np.isnat(end) else end))
+        return Membership(dict(spells), _earliest(spells))
+
+    if (table := find_columns(lines, _SNAPSHOT)) is not None and table["date"].nunique() > 1:
+        snapshots: dict[np.datetime64, set[str]] = defaultdict(set)
+        for date, cell in zip(_dates(table["date"]), table["symbol"], strict=True):
+            if np.isnat(date) and cell:
+                raise DataError(f"the row with {cell[:30]} has no date.")
+            snapshots[date].update(_split(cell))
+        snapshots = {date: symbols for date, symbols in snapshots.items() if symbols}
+        spells = _spells_of(snapshots)
+        return Membership(spells, _earliest(spells))
+    if table is not None:
+        return Membership.fixed(symbol for cell in table["symbol"] for symbol in _split(cell))
+
+    if (table := find_columns(lines, {"symbol": _SNAPSHOT["symbol"], "class": "assetclass"})) is not None:
+        return Membership.fixed(table["symbol"][(table["class"].str.lower() == "equity") & (table["symbol"] != "-")])
+    if (table := find_columns(lines, {"symbol": _SNAPSHOT["symbol"]})) is not None:
+        return Membership.fixed(symbol for symbol in table["symbol"] if symbol.strip("-"))
+    return Membership.fixed(symbol for line in lines for symbol in _split(line.partition("#")[0]))
+
+
+def _earliest(spells: dict[str, list[Spell]]) -> datetime.date:
+    return datetime.date.fromisoformat(str(min((a for own in spells.values() for a, _ in own), default=_ALWAYS[0])))
+
+
+def _split(text: str) -> list[str]:
+    return [symbol for symbol in _SEPARATORS.split(text) if symbol]
+
+
+def _dates(cells: "pd.Series[str]") -> Days:
+    """NaT for a cell with no digits, which is a blank or a word such as "present"."""
+    stamps = read_dates(pa.chunked_array([list(cells)], pa.string()), ReadOptions())
+    dates: Days = stamps.distinct[stamps.of_row].astype("datetime64[D]")
+    if (unread := cells[np.isnat(dates) & cells.str.contains(r"\d").to_numpy(bool)]).size:
+        raise DataError(f"'{unread.iloc[0]}' is not a date.")
+    return dates
+
+
+def _spells_of(snapshots: dict[np.datetime64, set[str]]) -> dict[str, list[Spell]]:
+    """Each date's list holds until the next date's."""
+    spells: dict[str, list[Spell]] = defaultdict(list)
+    joined: dict[str, np.datetime64] = {}
+    for date, symbols in [*sorted(snapshots.items(), key=lambda item: item[0]), (_ALWAYS[1], set())]:
+        for symbol in joined.keys() - symbols:
+            spells[symbol].append((joined.pop(symbol), date))
+        joined |= dict.fromkeys(symbols - joined.keys(), date)
+    return dict(sorted(spells.items()))

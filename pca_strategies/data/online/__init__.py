@@ -1,0 +1,1 @@
+"""Yahoo Finance and FRED, through a cache that processes can share."""

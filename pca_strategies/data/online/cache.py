@@ -1,0 +1,89 @@
+"""One file per symbol in the user's cache folder. A file is replaced in one step, so it is never half written."""
+
+import datetime
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import filelock
+import pandas as pd
+import platformdirs
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_FORMAT = "v1"
+_FACTS = b"pca_strategies"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """All that we know of one symbol.
+
+    Attributes:
+        rows: indexed by date, ascending. Empty if the service does not have the symbol.
+        since: the earliest date that was asked for.
+        fetched_on: when the service was last asked.
+        denied: whether it then said outright that it has no such symbol.
+    """
+
+    rows: pd.DataFrame
+    since: datetime.date
+    fetched_on: datetime.date
+    denied: bool = False
+
+
+class Cache:
+    """One service's entries.
+
+    Attributes:
+        unwritable: why an entry could not be kept, if one could not. The download is still used.
+    """
+
+    def __init__(self, service: str) -> None:
+        root = os.environ.get("PCA_STRATEGIES_CACHE") or platformdirs.user_cache_dir("pca-strategies")
+        self.folder = Path(root, _FORMAT, service)
+        self.unwritable: str | None = None
+
+    def _path(self, symbol: str) -> Path:
+        return self.folder / f"_{quote(symbol, safe='')}.parquet"  # the underscore keeps CON and PRN legal
+
+    def read(self, symbol: str) -> Entry | None:
+        """The entry, or None if there is none or it is damaged."""
+        try:
+            table = pq.ParquetFile(self._path(symbol), page_checksum_verification=True).read(use_threads=False)
+            facts = json.loads(table.schema.metadata[_FACTS])
+            since, fetched_on = (datetime.date.fromisoformat(facts[key]) for key in ("since", "fetched_on"))
+            columns = {name: table[name].to_numpy() for name in table.column_names}
+            dates = pd.DatetimeIndex(columns.pop("date"))
+            return Entry(pd.DataFrame(columns, dates), since, fetched_on, facts["denied"])
+        except (OSError, pa.ArrowException, KeyError, TypeError, ValueError):
+            return None
+
+    def write(self, symbol: str, entry: Entry) -> None:
+        """Keep `entry`, if the folder allows."""
+        facts = {"since": str(entry.since), "fetched_on": str(entry.fetched_on), "denied": entry.denied}
+        columns = {str(name): cells.to_numpy(float) for name, cells in entry.rows.items()}
+        dates = entry.rows.index.to_numpy("datetime64[ns]")
+        table = pa.table({"date": dates, **columns}, metadata={_FACTS: json.dumps(facts)})
+        partial = self.folder / f".partial-{secrets.token_hex(6)}"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            pq.write_table(table, partial, write_page_checksum=True, use_dictionary=False)
+            partial.replace(self._path(symbol))
+        except OSError as error:
+            self.unwritable = os.strerror(error.errno) if error.errno else str(error)
+            with suppress(OSError):
+                partial.unlink()
+
+    @contextmanager
+    def locked(self, symbol: str) -> Iterator[None]:
+        """Keep another process from downloading `symbol` at the same time. Where no lock can be made, go without."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                stack.enter_context(filelock.FileLock(self._path(symbol).with_suffix(".lock")))
+            yield

@@ -1,0 +1,47 @@
+"""The faults that can be seen in prices alone."""
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Indices, Mask
+from .prices import Prices
+
+SMALLEST_SPLIT = 1.9
+_SPLIT_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50])
+_SPLIT_TOLERANCE = 0.04  # the day's own move
+
+
+def looks_like_split(price: Floats, previous: Floats) -> Mask:
+    """Where a move, up or down, is close to the ratio of a common split."""
+    ratio = np.maximum(price / previous, previous / price)
+    near: Mask = (np.abs(ratio[:, None] / _SPLIT_RATIOS - 1) < _SPLIT_TOLERANCE).any(axis=1)
+    return near
+
+
+def price_faults(prices: Prices) -> pd.DataFrame:
+    """A row per symbol: its span, and in bars its late start, early end, gaps, and longest unchanged price."""
+    real = ~np.isnan(prices.closes)
+    bars, priced = len(real), real.sum(axis=0)
+    first, after_last = real.argmax(axis=0), real[::-1].argmax(axis=0)
+    dates = np.where(priced > 0, prices.dates[np.stack([first, bars - 1 - after_last])], np.datetime64("NaT"))
+    return pd.DataFrame(
+        {
+            "symbol": pd.array(prices.symbols, dtype="str"),
+            "first_date": dates[0].astype("datetime64[ns]"),
+            "last_date": dates[1].astype("datetime64[ns]"),
+            "bars": priced,
+            "late_start": first,
+            "early_end": after_last,
+            "gaps": np.where(priced > 0, bars - first - after_last - priced, 0),
+            "longest_stale": _longest_run(prices.closes[1:] == prices.closes[:-1]),
+        }
+    )
+
+
+def _longest_run(flags: Mask) -> Indices:
+    """(columns,) the most True values in a row down each column of `flags`."""
+    columns, rows = flags.T.nonzero()
+    starts = np.flatnonzero(np.diff(rows + columns * (len(flags) + 1), prepend=-2) > 1)
+    longest = np.zeros(flags.shape[1], dtype=np.intp)
+    np.maximum.at(longest, columns[starts], np.diff(starts, append=len(rows)))
+    return longest

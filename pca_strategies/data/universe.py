@@ -1,0 +1,93 @@
+"""From a universe's settings to the bars that a backtest reads."""
+
+import datetime
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Days
+from ..config.universes import AnyUniverse, OnlineUniverse
+from ..errors import DataError, some_of
+from .calendar import period, trading_days
+from .members import Membership, membership_of
+from .prices import Prices
+from .sources import EARLIEST, load_prices
+
+_CALENDAR_DAYS_PER_BAR = 1.6  # more than enough for any exchange's holidays
+_STALE_MEMBERS_DAYS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedUniverse:
+    """The prices on a backtest's calendar, with what is known of their faults.
+
+    Attributes:
+        dropped_dates: those that had too few prices.
+        point_in_time: whether members join and leave by date. If not, they may all be survivors.
+        members_priced: the share of members that had prices: of member-days, if they change by date.
+        members_missing: those that had none at all.
+    """
+
+    prices: Prices
+    dropped_dates: Days
+    point_in_time: bool = False
+    members_priced: float = 1.0
+    members_missing: tuple[str, ...] = ()
+
+
+def load_universe(
+    universe: AnyUniverse, start: datetime.date | None, end: datetime.date | None, lookback: int, ranges: bool
+) -> LoadedUniverse:
+    """The bars from `start` to `end`, with the `lookback` before them. `ranges` asks for highs and lows."""
+    membership = membership_of(universe)
+    symbols, since = [], EARLIEST
+    if isinstance(universe, OnlineUniverse):
+        membership = membership or Membership.fixed(universe.symbols or [])
+        start = start or (membership.known_from and max(membership.known_from, EARLIEST))
+        _check_reach(membership, start, universe)  # before a long download
+        symbols = universe.symbols or membership.between(start, end)
+        if start:
+            since = max(start - datetime.timedelta(round(lookback * _CALENDAR_DAYS_PER_BAR) + 30), EARLIEST)
+    prices, dropped = trading_days(load_prices(universe, symbols, since, end, ranges))
+    prices = period(prices, start, end, lookback)
+    dropped = dropped[(dropped > prices.dates[0]) & (dropped <= np.datetime64(end or datetime.date.max))]
+    loaded = LoadedUniverse(prices, dropped)
+    return _with_members(loaded, membership, min(lookback, len(prices.dates)) - 1, universe) if membership else loaded
+
+
+def _check_reach(membership: Membership, start: datetime.date | None, universe: AnyUniverse) -> None:
+    if start and membership.known_from and start < membership.known_from:
+        other = "`members: latest`" if universe.index else "a plain list of members"
+        raise DataError(
+            f"the members of {universe.index or universe.members} are known from {membership.known_from}, but the "
+            f"first decision is on {start}. Set `start` to {membership.known_from} or later; or use {other}, "
+            "which tests on survivors only and flatters the result."
+        )
+
+
+def _with_members(loaded: LoadedUniverse, membership: Membership, first: int, universe: AnyUniverse) -> LoadedUniverse:
+    """Mark the members, and judge how many of them have prices from the bar `first` on."""
+    prices = loaded.prices
+    _check_reach(membership, prices.dates[first].item(), universe)
+    members, absent = membership.on(prices.dates, prices.symbols)
+    due = members[first:].sum(axis=0)
+    had = (members[first:] & ~np.isnan(prices.closes[first:])).sum(axis=0)
+    lost = {symbol: int(days[first:].sum()) for symbol, days in absent.items()}
+    missing = sorted([*(symbol for symbol, days in lost.items() if days), *prices.symbols[(due > 0) & (had == 0)]])
+    if membership.known_from:
+        share = had.sum() / max(due.sum() + sum(lost.values()), 1)
+    else:  # a member of a fixed list is not to blame for the years before it listed
+        share = (had > 0).sum() / max(int((had > 0).sum()) + len(missing), 1)
+    if share < universe.min_members_priced or not share:
+        patchy = prices.symbols[(had > 0) & (had < due / 2)]
+        raise DataError(
+            f"only {share:.1%} of the members have prices, under min_members_priced of "
+            f"{universe.min_members_priced:.0%}. Those that died are the likeliest to be missing, which flatters a "
+            f"backtest. With no prices: {some_of(missing, 40) or 'none'}. With few: {some_of(patchy, 20) or 'none'}. "
+            "Add their prices, start later, or lower min_members_priced."
+        )
+    notes = prices.notes
+    if membership.known_until and (prices.dates[-1].item() - membership.known_until).days > _STALE_MEMBERS_DAYS:
+        notes += (f"Members are known only up to {membership.known_until}. Upgrade pitindex for later changes.",)
+    prices = replace(prices, members=members, notes=notes)
+    return LoadedUniverse(prices, loaded.dropped_dates, bool(membership.known_from), float(share), tuple(missing))

@@ -1,0 +1,76 @@
+"""Stands in for Yahoo and FRED at the level of HTTP, so that the real client libraries run."""
+
+import json
+from urllib.parse import parse_qs, urlsplit
+
+import curl_cffi.requests
+import pandas as pd
+import requests
+
+NOT_FOUND = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
+
+
+class Services:
+    """Set `bars` (by Yahoo symbol) and `series` (by FRED id). `faults` gives a symbol's next replies."""
+
+    def __init__(self):
+        self.bars, self.series, self.faults, self.asked = {}, {}, {}, []
+        self.offline = False
+
+    def install(self, monkeypatch):
+        monkeypatch.setattr(curl_cffi.requests.Session, "request", lambda _, *a, **k: self.yahoo(*a, **k))
+        monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", lambda _, request, **k: self.fred(request))
+
+    def fault(self, symbol):
+        return self.faults[symbol].pop(0) if self.faults.get(symbol) else None
+
+    def yahoo(self, method, url, params=None, **_):
+        if self.offline:
+            raise curl_cffi.requests.exceptions.DNSError("Could not resolve host")
+        status, body = 200, "crumb"
+        if "/chart/" in url:
+            symbol = url.rpartition("/")[2]
+            since = pd.Timestamp(params["period1"], unit="s").normalize() if "period1" in params else None
+            self.asked += [(symbol, since)] if since else []
+            status, body = self.fault(symbol) or self.chart(symbol, since)
+        elif "/quote" in url:
+            body = {"quoteResponse": {"result": [], "error": None}}
+        reply = curl_cffi.requests.Response()
+        reply.url, reply.status_code, reply.ok = url, status, status < 400
+        reply.content = (body if isinstance(body, str) else json.dumps(body)).encode()
+        return reply
+
+    def chart(self, symbol, since):
+        if symbol not in self.bars:
+            return 404, {"chart": {"result": None, "error": NOT_FOUND}}
+        bars = self.bars[symbol].loc[since:]
+        opening = (pd.DatetimeIndex(bars.index) + pd.Timedelta("9h30min")).tz_localize("America/New_York")
+        stamps = opening.as_unit("s").asi8.tolist()
+        meta = {"currency": "USD", "symbol": symbol, "instrumentType": "EQUITY", "priceHint": 2}
+        meta |= {"exchangeTimezoneName": "America/New_York", "validRanges": ["1d", "5d", "1mo", "max"]}
+        result = {"meta": meta, "indicators": {"quote": [{}], "adjclose": [{}]}}
+        if len(bars):
+            quote = dict.fromkeys(("open", "high", "low", "close"), bars["close"].tolist())
+            adjusted = {"adjclose": bars["adj_close"].tolist()}
+            result["indicators"] = {"quote": [quote | {"volume": [1000] * len(bars)}], "adjclose": [adjusted]}
+            splits = {
+                str(at): {"date": at, "numerator": ratio, "denominator": 1, "splitRatio": f"{ratio}:1"}
+                for at, ratio in zip(stamps, bars["split"], strict=True)
+                if ratio
+            }
+            result |= {"timestamp": stamps} | ({"events": {"splits": splits}} if splits else {})
+        return 200, {"chart": {"result": [result], "error": None}}
+
+    def fred(self, request):
+        if self.offline:
+            raise requests.ConnectionError("Name or service not known")
+        query = parse_qs(urlsplit(request.url).query)
+        (symbol,), since = query["id"], pd.Timestamp(query["cosd"][0])
+        self.asked.append((symbol, since))
+        status, body = 404, "<html>Error - St. Louis Fed</html>"
+        if symbol in self.series:
+            status, body = 200, self.series[symbol].loc[since:].rename(symbol).to_csv(index_label="observation_date")
+        status, body = self.fault(symbol) or (status, body)
+        reply = requests.Response()
+        reply.status_code, reply._content, reply.url, reply.encoding = status, body.encode(), request.url, "utf-8"
+        return reply

@@ -1,0 +1,58 @@
+"""The manual's examples run, and its links and its lists of settings are whole."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import pca_strategies as ps
+from markets import clean_market
+from pca_strategies.config.settings import ExecutionSettings, ModelSettings, PortfolioSettings
+from pca_strategies.config.universes import SOURCES
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "(?:python|yaml)")], ids=lambda page: page.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    clean_market(0, symbols=30, bars=300).to_csv("prices.csv")
+    code = "\n".join(blocks(page, "python"))
+    Path("reversal.py").write_text(code, encoding="utf-8")
+    exec(code, {"__name__": "__main__"})
+    for text in blocks(page, "yaml"):
+        Path("config.yaml").write_text(text, encoding="utf-8")
+        assert all(universe.summary["traded_value"] for universe in ps.run("config.yaml").universes.values())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace("`", "").replace(" ", "-") for heading in headings]
+
+
+def test_every_setting_is_documented():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    groups = (ModelSettings, PortfolioSettings, ExecutionSettings, *SOURCES.values())
+    assert not [key for group in groups for key in group.model_fields if f"`{key}" not in manual]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [path for path in sorted(ROOT.glob("configs/*.yaml")) if "simulated" in path.read_text()],
+    ids=lambda x: x.name,
+)
+def test_shipped_configs_run(config):
+    result = ps.run(config, overrides={"end": "2016-03-01"})
+    assert all(universe.summary["traded_value"] for universe in result.universes.values())
