@@ -64,17 +64,23 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
         table["symbol"] = pd.Index(self.account.symbols, dtype="str").take(table["symbol"].to_numpy(np.intp))
         return table
 
+    def figures(self, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+        """Numbers that sum up `tables`, for summary.json."""
+        return {}
+
     def stop(self) -> None:
         """Build the tables once."""
         self._tables = self.tables()
 
-    def get_analysis(self) -> dict[str, pd.DataFrame]:
-        """The tables, by name."""
-        return self.tables() if self._tables is None else self._tables
+    def get_analysis(self) -> dict[str, Any]:
+        """The tables and the figures, by name."""
+        tables = self.tables() if self._tables is None else self._tables
+        return tables | self.figures(tables)
 
 
 class _TrackingSettings(Settings):
     components: int | None = Field(None, ge=1, le=1000)
+    periods_per_year: float = Field(252, gt=0)
 
 
 class FactorAnalyzer(DailyAnalyzer):
@@ -82,6 +88,7 @@ class FactorAnalyzer(DailyAnalyzer):
 
     Params:
         components: how many of the largest to follow. By default `n_factors` if that is a count, else 5.
+        periods_per_year: for annualising.
     """
 
     params = _TrackingSettings.defaults()
@@ -90,17 +97,18 @@ class FactorAnalyzer(DailyAnalyzer):
     def start(self) -> None:
         """Reserve the components."""
         super().start()
-        chosen = _TrackingSettings.pick(self.p._getkwargs()).components
-        self.components = chosen or self.market.settings.components
+        chosen = _TrackingSettings.pick(self.p._getkwargs())
+        self.components = chosen.components or self.market.settings.components
+        self.periods_per_year = chosen.periods_per_year
         self.market.reserve(self.components)
-        self._dates: list[datetime.date] = []
+        self.dates: list[datetime.date] = []
         self._numbers: list[np.ndarray[Any, Any]] = []
 
     def record(self, window: Window | None) -> None:
         """Pass on the bars that have a model."""
         if window:
             tracked = self.market.tracked(window, self.components)
-            self._dates.append(window.date)
+            self.dates.append(window.date)
             self._numbers.append(tracked.numbers)
             self.record_factors(window, tracked)
 
@@ -110,7 +118,8 @@ class FactorAnalyzer(DailyAnalyzer):
 
     def component_table(self, **columns: list[Any]) -> pd.DataFrame:
         """A row per date and component. Each of `columns` is a list with one (components,) array per bar."""
-        return dated_table(self._dates, component=self._numbers, **columns)
+        table = dated_table(self.dates, component=self._numbers, **columns)
+        return table if len(table) else table.astype({"component": int})
 
 
 def dated_table(dates: list[datetime.date], **columns: list[Any]) -> pd.DataFrame:

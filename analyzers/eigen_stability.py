@@ -1,19 +1,22 @@
-"""How much each principal component changes from one bar to the next."""
+"""How much the principal components change from one bar to the next."""
 
+import numpy as np
 import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
-from pca_strategies.model.tracking import Tracked
+from pca_strategies.model.subspace import LAGS, SubspaceDrift
+from pca_strategies.model.tracking import REPLACED_BELOW, Tracked
 from pca_strategies.strategies.window import Window
 
-from .base import FactorAnalyzer
+from .base import FactorAnalyzer, timestamps
+
+_NAMES_LISTED = 5
 
 
 class EigenStability(FactorAnalyzer):
-    """Records the table `eigen_stability`, with a row per date and tracked component.
+    """Records five tables, which docs/diagnostics.md describes.
 
-    Its columns are `eigenvalue` (variance per bar), `rank` by size on the day, `similarity` (|cosine| with
-    the component's last vector; under 0.5 it was replaced by another) and `variance_share`.
+    They are `eigen_stability`, `eigen_gaps`, `eigen_events`, `factor_structure` and `components`.
     """
 
     def start(self) -> None:
@@ -23,17 +26,70 @@ class EigenStability(FactorAnalyzer):
         self._ranks: list[Indices] = []
         self._similarities: list[Floats] = []
         self._shares: list[Floats] = []
+        self._next_down: list[Floats] = []
+        self._absorption: list[float] = []
+        self._drift = SubspaceDrift(len(self.account.symbols))
+        self._latest: tuple[Indices, Tracked] | None = None
 
     def record_factors(self, window: Window, tracked: Tracked) -> None:
         """Note today's sizes and similarities."""
+        model, widest = window.model, window.widest_model
         self._eigenvalues.append(tracked.model.eigenvalues)
         self._ranks.append(tracked.ranks)
         self._similarities.append(tracked.similarity)
         self._shares.append(tracked.model.variance_shares)
+        self._next_down.append(np.array([*widest.eigenvalues, widest.next_eigenvalue])[tracked.ranks])
+        self._absorption.append(sum(model.eigenvalues.tolist()) / (model.total_variance or np.nan))
+        self._drift.append(model.vectors, window.columns)
+        self._latest = window.columns, tracked
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The one table."""
-        table = self.component_table(
+        """The five tables."""
+        stability = self.component_table(
             eigenvalue=self._eigenvalues, rank=self._ranks, similarity=self._similarities, variance_share=self._shares
         )
-        return {"eigen_stability": table}
+        gaps = self.component_table(gap=self._next_down)
+        gaps["gap"] = 1 - gaps["gap"] / stability["eigenvalue"]
+        angles = {f"angle_{lag}": degrees for lag, degrees in zip(LAGS, self._drift.angles().T, strict=True)}
+        structure = {"date": timestamps(self.dates), "absorption_ratio": np.array(self._absorption), **angles}
+        return {
+            "eigen_stability": stability,
+            "eigen_gaps": gaps,
+            "eigen_events": _events(stability),
+            "factor_structure": pd.DataFrame(structure),
+            "components": self._descriptions(),
+        }
+
+    def _descriptions(self) -> pd.DataFrame:
+        """The last bar's components: the largest loadings of each sign, and the sectors that weigh most."""
+        rows = []
+        if self._latest:
+            columns, tracked = self._latest
+            symbols, sectors = self.account.symbols[columns], self.account.sectors
+            for number, vector in zip(tracked.numbers.tolist(), tracked.model.vectors.T, strict=True):
+                order = np.argsort(-vector, kind="stable")
+                highest, lowest = order[vector[order] > 0], order[vector[order] < 0][::-1]
+                ends = (", ".join(symbols[end[:_NAMES_LISTED]]) for end in (highest, lowest))
+                rows.append((number, *ends, "" if sectors is None else _main_sectors(vector, sectors[columns])))
+        texts = dict.fromkeys(("highest", "lowest", "sectors"), "str")
+        return pd.DataFrame(rows, columns=["component", *texts]).astype({"component": int, **texts})
+
+
+def _main_sectors(vector: Floats, sectors: np.ndarray) -> str:
+    """The three with the largest share of the squared loadings, each with the sign of its sum."""
+    names, codes = np.unique(sectors, return_inverse=True)
+    shares, sums = np.bincount(codes, vector**2), np.bincount(codes, vector)
+    main = np.argsort(-shares)[:3]
+    return ", ".join(f"{names[at] or 'Unknown'} {np.copysign(shares[at], sums[at]):+.0%}" for at in main)
+
+
+def _events(stability: pd.DataFrame) -> pd.DataFrame:
+    before = stability.groupby("component")["rank"].shift()
+    replaced = stability["similarity"] < REPLACED_BELOW
+    events = stability[["date", "component"]].assign(
+        event=np.where(replaced, "replaced", "swap"),
+        rank_before=before.fillna(0).astype(int),
+        rank=stability["rank"],
+        similarity=stability["similarity"],
+    )
+    return events[replaced | (before.notna() & (before != stability["rank"]))].reset_index(drop=True)

@@ -4,19 +4,13 @@ import array
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from pca_strategies.arrays import Floats
-from pca_strategies.config.validation import Settings
 from pca_strategies.errors import DataError
 from pca_strategies.model.tracking import Tracked
 from pca_strategies.strategies.window import Window
 
 from .base import FactorAnalyzer
-
-
-class _ShockSettings(Settings):
-    periods_per_year: float = Field(252, gt=0)
 
 
 class ImpliedShocks(FactorAnalyzer):
@@ -27,21 +21,17 @@ class ImpliedShocks(FactorAnalyzer):
     which is the fraction of equity that the move would gain. A holding outside the model adds nothing.
     """
 
-    params = _ShockSettings.defaults()
-    settings = (*FactorAnalyzer.settings, _ShockSettings)
-
     def start(self) -> None:
         """Begin with nothing recorded."""
         super().start()
         if taken := {"date", "component"} & set(self.account.symbols):
             raise DataError(f"implied_shocks has a column '{taken.pop()}' of its own. Rename that symbol.")
-        self._periods = _ShockSettings.pick(self.p._getkwargs()).periods_per_year
         self._by_symbol = array.array("f")  # the largest thing in a run: it grows in place and is never copied
         self._portfolio: list[Floats] = []
 
     def record_factors(self, window: Window, tracked: Tracked) -> None:
         """Note today's shocks."""
-        shocks = tracked.model.shocks(self._periods)
+        shocks = tracked.model.shocks(self.periods_per_year)
         rows = np.full((shocks.shape[1], len(self.account.symbols)), np.nan, dtype=np.float32)
         rows[:, window.columns] = shocks.T
         self._by_symbol.frombytes(rows.tobytes())

@@ -28,6 +28,7 @@ class _Day(NamedTuple):
     short_value: float
     equity_before_costs: float
     eligible: int
+    benchmark_return: float
 
 
 class PnL(DailyAnalyzer):
@@ -38,7 +39,8 @@ class PnL(DailyAnalyzer):
         super().start()
         self._starting_equity = self.account.statement.equity
         self._twin = CostFreeTwin(self.account)
-        self._held = self._standing = self._earning = np.zeros(len(self.account.symbols))
+        self._buyable = np.zeros(len(self.account.symbols), dtype=bool)
+        self._standing = self._earning = np.zeros(len(self.account.symbols))
         self._dates: list[datetime.date] = []
         self._days: list[_Day] = []
         self._targets: list[tuple[datetime.date, Indices, Floats]] = []
@@ -57,7 +59,7 @@ class PnL(DailyAnalyzer):
             _Day(
                 equity=statement.equity,
                 unit_pnl=self._unit_pnl(),
-                pnl=self._pnl(),
+                pnl=self.account.pnl_by_symbol().sum(),
                 commission=statement.commission,
                 slippage=statement.slippage,
                 borrow_fee=statement.borrow_fee,
@@ -66,28 +68,25 @@ class PnL(DailyAnalyzer):
                 short_value=abs(np.minimum(statement.shares, 0).dot(quotes.mark)),
                 equity_before_costs=self._twin.follow(),
                 eligible=len(window or ()),
+                benchmark_return=self._universe_return(),
             )
         )
         self._record_trades()
-        self._events += quotes.events(self._held) + statement.close_outs
-        self._held = statement.shares
-
-    def _pnl(self) -> float:
-        """Today's gain before costs, from positions and prices alone, so that it is a check on the books."""
-        quotes, statement = self.account.quotes, self.account.statement
-        fills = statement.fills
-        overnight = self._held @ (quotes.mark - quotes.previous_mark)
-        since_fills = fills.shares @ (quotes.mark[fills.columns] - fills.prices)
-        return float(overnight + since_fills + sum(event.amount for event in statement.close_outs))
+        self._events += quotes.events(self.account.previous.shares) + statement.close_outs
 
     def _unit_pnl(self) -> float:
         """Σ sign(weight[t-2]) · r[t], over the symbols that could be traded on t-1."""
         quotes = self.account.quotes
-        picks = self._earning.nonzero()[0]
-        earned = self._earning[picks] @ (quotes.mark[picks] / quotes.previous_mark[picks] - 1)
+        earned = float(self._earning.dot(quotes.returns))
         self._earning = self._standing * (quotes.bars_unpriced == 0)
         self._standing = np.sign(self.account.target) * (not self.account.statement.ruined)
-        return float(earned)
+        return earned
+
+    def _universe_return(self) -> float:
+        """The mean return of the members that could be bought at the previous close."""
+        quotes, members, buyable = self.account.quotes, self.account.bar.members, self._buyable
+        self._buyable = quotes.bars_unpriced == 0 if members is None else (quotes.bars_unpriced == 0) & members
+        return float(quotes.returns.dot(buyable)) / max(int(np.count_nonzero(buyable)), 1)
 
     def _record_trades(self) -> None:
         date, statement = self.account.bar.date, self.account.statement

@@ -13,21 +13,35 @@ from pca_strategies.strategies.window import Window
 from .base import DailyAnalyzer
 
 
-class Scores(DailyAnalyzer):
+class ScoreAnalyzer(DailyAnalyzer):
+    """A daily analyzer of a `RankingStrategy`."""
+
+    def start(self) -> None:
+        """Refuse any other strategy."""
+        super().start()
+        if not isinstance(self.strategy, RankingStrategy):
+            raise StrategyError(f"only a RankingStrategy has scores. Remove the analyzer {type(self).__name__}.")
+
+    def scored(self, window: Window | None) -> tuple[datetime.date, Indices, Floats] | None:
+        """Today's date, the places of the symbols that have a score, and those scores. None if none were made."""
+        if not window or self.account.statement.ruined:
+            return None
+        scored = ~np.isnan(self.strategy.scores)
+        return window.date, window.columns[scored], self.strategy.scores[scored]
+
+
+class Scores(ScoreAnalyzer):
     """Records the table `scores`: date, symbol and score, with `direction` applied and NaN left out."""
 
     def start(self) -> None:
         """Begin with nothing recorded."""
         super().start()
-        if not isinstance(self.strategy, RankingStrategy):
-            raise StrategyError("only a RankingStrategy has scores. Remove the analyzer `scores`.")
         self._days: list[tuple[datetime.date, Indices, Floats]] = []
 
     def record(self, window: Window | None) -> None:
         """Note today's scores."""
-        if window and not self.account.statement.ruined:
-            scored = ~np.isnan(self.strategy.scores)
-            self._days.append((window.date, window.columns[scored], self.strategy.scores[scored]))
+        if today := self.scored(window):
+            self._days.append(today)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The one table."""

@@ -18,8 +18,16 @@ if TYPE_CHECKING:
     from .research.api import panel_cerebro as panel_cerebro
     from .research.api import run as run
     from .research.api import targets as targets
+    from .research.factor_steps import changes as changes
+    from .research.factor_steps import decompose as decompose
+    from .research.factor_steps import reconstruct as reconstruct
+    from .research.factor_steps import rolling_eigenvectors as rolling_eigenvectors
+    from .research.factor_steps import rolling_shocks as rolling_shocks
+    from .research.factor_steps import similarity as similarity
+    from .research.factor_steps import variance_explained as variance_explained
     from .research.results import RunResult as RunResult
     from .research.run_folder import load_run as load_run
+    from .research.study import factors as factors
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
     from .strategies.pca_momentum import PCAMomentum as PCAMomentum
@@ -50,6 +58,14 @@ _HOMES = {
     "check": "research.api",
     "panel_cerebro": "research.api",
     "targets": "research.api",
+    "changes": "research.factor_steps",
+    "decompose": "research.factor_steps",
+    "reconstruct": "research.factor_steps",
+    "rolling_eigenvectors": "research.factor_steps",
+    "rolling_shocks": "research.factor_steps",
+    "similarity": "research.factor_steps",
+    "variance_explained": "research.factor_steps",
+    "factors": "research.study",
     "load_run": "research.run_folder",
     "read_prices": "data.files",
     "run": "research.api",

@@ -59,6 +59,20 @@ def demo(out: Out = None, changes: Changes = None, no_report: NoReport = False) 
 
 
 @app.command()
+def factors(config: ConfigFile, out: Out = None, changes: Changes = None, no_report: NoReport = False) -> None:
+    """Study the principal components of any table of series, with no trading."""
+    document = _document(config, changes, is_study=True)
+
+    from ..research import study
+    from ..research.run_folder import new_folder_in
+    from .terminal import print_study, progress_bar
+
+    with progress_bar():
+        result = study.factors(document, out or new_folder_in(RUNS, document.study_config().name))
+    print_study(result)
+
+
+@app.command()
 def check(config: ConfigFile, changes: Changes = None) -> None:
     """List the data's faults, and audit the strategy for look-ahead. Exits 1 if it finds look-ahead."""
     document = _document(config, changes)
@@ -110,11 +124,11 @@ def new_strategy(
     print(f"Wrote {strategy}, {config} and {test}. Try it with:\n  pca-strategies run {shlex.quote(str(config))}")
 
 
-def _document(source: ConfigSource, changes: list[str] | None) -> Document:
+def _document(source: ConfigSource, changes: list[str] | None, is_study: bool = False) -> Document:
     document = Document(source)
     for assignment in changes or []:
         document.set_text(assignment)
-    document.run_config()
+    document.study_config() if is_study else document.run_config()
     return document
 
 

@@ -18,7 +18,7 @@ from rich.text import Text
 from .. import progress
 from ..research.audit import Audit
 from ..research.quality import quality_summary
-from ..research.results import RunResult
+from ..research.results import RunResult, StudyResult
 from ..research.targets import Targets
 
 _REDRAW_SECONDS = 0.1
@@ -119,6 +119,20 @@ def print_targets(found: dict[str, Targets], folder: Path) -> None:
         for note in targets.notes:
             console.print(note, style="yellow")
     console.print(f"\nSaved in {folder}", soft_wrap=True)
+
+
+def print_study(result: StudyResult) -> None:
+    """How much each tracked component explains."""
+    summary, console = result.summary, _console()
+    console.print(result.config["name"], style="bold")
+    span = f"{summary['first_date']} to {summary['last_date']}"
+    console.print(f"{len(summary['series'])} series, {summary['rows']:,} rows, {span}")
+    names = summary["component_names"]
+    table = result.variance.head(len(names)).assign(component=names)
+    print_frame(table, {"eigenvalue": "{:.4g}", "share": "{:.2%}", "cumulative": "{:.2%}"})
+    for warning in summary["warnings"]:
+        console.print(warning, style="yellow")
+    console.print(f"Saved in {result.folder}", soft_wrap=True)
 
 
 def print_frame(frame: pd.DataFrame, formats: dict[str, str]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import ConfigError, Key
 from .run import RunConfig
+from .study import StudyConfig
 from .yaml_text import parse_yaml
 
 MAX_BYTES = 1_000_000
@@ -37,6 +38,14 @@ class Document:
         self._values, self.folder = {"name": path.stem, **parsed.value}, path.absolute().parent
         self._places = {key: f"{path}, line {line}" for key, line in parsed.lines.items()} | {(): str(path)}
 
+    @classmethod
+    def of(cls, config: "ConfigSource | Document", overrides: Mapping[str, Any] | None) -> "Document":
+        """`config` with the value at each dotted key of `overrides` replaced."""
+        document = config if isinstance(config, Document) else cls(config)
+        for dotted, value in (overrides or {}).items():
+            document.set(dotted, value)
+        return document
+
     def set_text(self, assignment: str) -> None:
         """Apply `dotted.key=value`, where the value is YAML."""
         dotted, equals, text = assignment.partition("=")
@@ -57,6 +66,11 @@ class Document:
             config = RunConfig.parse(self._values)
             config.check_default_strategy()
         return config
+
+    def study_config(self) -> StudyConfig:
+        """The validated config of a factor study."""
+        with self.locating():
+            return StudyConfig.parse(self._values)
 
     @contextmanager
     def locating(self) -> Iterator[None]:

@@ -92,6 +92,11 @@ class RunConfig(Settings):
         except ConfigError as error:
             raise KeyedError(error.problem, *error.key) from None
 
+    @field_validator("analyzers", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.start and self.end and self.end < self.start:

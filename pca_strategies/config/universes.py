@@ -13,6 +13,7 @@ from .validation import KeyedError, Settings
 MAX_PRICES = 200_000_000
 """Symbols × bars in one universe: 10,000 symbols for 80 years."""
 
+_PRICE_FILE = re.compile(r"\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip)$", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"\w([\w &+.()-]{0,78}[\w+)])?")
 _TAKEN_NAMES = re.compile(r"config\.yaml|manifest\.json|summary\.json|report\.html|con|prn|aux|nul|(com|lpt)\d")
 
@@ -25,6 +26,7 @@ class Universe(Settings):
     members: PathText | list[str] | None = Field(None, description="A list, a file, or `latest` with an index.")
     index: Literal["sp500", "sp400", "sp600"] | None = Field(None, description="Take members by date from this.")
     min_members_priced: float = Field(0.8, ge=0, le=1, description="Stop if fewer members than this have prices.")
+    benchmark: PathText | None = Field(None, description="A symbol, which is then not traded, or a price file.")
     sectors: PathText | None = Field(None, description="A file with the columns symbol and sector.")
     extra: dict[str, PathText] = Field({}, description="Files of your own dated tables, by name.")
     execution: ExecutionSettings = Field(
@@ -47,10 +49,16 @@ class Universe(Settings):
             raise KeyedError("`latest` needs an `index`, such as sp500.", "members")
         return self
 
+    @property
+    def benchmark_is_file(self) -> bool:
+        """Whether `benchmark` has the extension of a price file, and so is not a symbol."""
+        return bool(_PRICE_FILE.search(self.benchmark or ""))
+
     def anchored(self, folder: Path) -> Self:
         """A copy whose relative paths start from `folder`."""
         given = {key: getattr(self, key, None) for key in ("path", "sectors", "members")}
         paths = {key: anchor(path, folder) for key, path in given.items() if isinstance(path, str)}
+        paths |= {"benchmark": anchor(self.benchmark, folder)} if self.benchmark and self.benchmark_is_file else {}
         paths |= {"members": "latest"} if self.members == "latest" else {}
         return self.model_copy(update={**paths, "extra": {k: anchor(p, folder) for k, p in self.extra.items()}})
 

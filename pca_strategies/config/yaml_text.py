@@ -15,7 +15,7 @@ MAX_DEPTH = 20
 MAX_VALUES = 200_000  # counted with aliases expanded
 
 # Under these keys a value stays as typed, so that TRUE is not a boolean nor 0700 the number 700.
-_TEXT_KEYS = {"name", "path", "start", "end", "symbols", "exclude", "sheet", "members", "sectors"}
+_TEXT_KEYS = {"name", "path", "start", "end", "symbols", "exclude", "sheet", "members", "sectors", "benchmark"}
 _MERGE = "tag:yaml.org,2002:merge"
 _NULL = "tag:yaml.org,2002:null"
 

@@ -108,6 +108,13 @@ class Prices:
         """Only the dates that `keep` selects."""
         return replace(self, dates=self.dates[keep], **{name: x[keep] for name, x in self.panels().items()})
 
+    def without(self, column: int) -> "Prices":
+        """All the other symbols."""
+        per_symbol = {"symbols": self.symbols, "sectors": self.sectors, "earlier_close": self.earlier_close}
+        arrays: dict[str, Any] = self.panels() | per_symbol
+        kept: dict[str, Any] = {name: np.delete(x, column, axis=-1) for name, x in arrays.items() if x is not None}
+        return replace(self, **kept)
+
     def since(self, row: int) -> "Prices":
         """The dates from `row` on, remembering the last price that each symbol had before it."""
         if row == 0:

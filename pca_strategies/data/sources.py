@@ -2,18 +2,23 @@
 
 import datetime
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Names
+from ..config.study import StudyData
 from ..config.universes import AnyUniverse, FilesUniverse, OnlineUniverse, ReadOptions
-from ..errors import DataError
+from ..errors import DataError, some_of
 from .files import read_files, read_frame, read_series
 from .files.finding import file_hashes
 from .files.lists import SYMBOL_HEADERS, read_columns, symbol_key
 from .prices import Prices
 from .simulated import simulate
+
+if TYPE_CHECKING:
+    from .online.download import Download
 
 EARLIEST = datetime.date(1927, 12, 30)
 """Where a download starts if nothing says otherwise."""
@@ -26,7 +31,7 @@ def load_prices(
     if isinstance(universe, FilesUniverse):
         prices = read_files(universe.path, universe, ranges)
     elif isinstance(universe, OnlineUniverse):
-        prices = _download(universe, symbols, since, until, ranges)
+        prices = _online_prices(_download(universe.source, symbols, since, until, universe.refresh), since, ranges)
     else:
         prices = simulate(universe.size, universe.bars, universe.seed)
     if universe.sectors:
@@ -38,15 +43,33 @@ def load_prices(
     return replace(prices, extra=extra, file_hashes=hashes)
 
 
+def load_series(
+    data: StudyData, names: list[str], since: datetime.date | None, until: datetime.date | None
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A study's levels, dates × series, and the hashes of its files. `names` are those to download."""
+    if data.path:
+        return read_series(data.path, data), file_hashes(data.path, data.exclude)
+    found = _download(data.source, names, since or EARLIEST, until, data.refresh)
+    if found.unavailable:
+        raise DataError(f"{data.source} does not have {some_of(found.unavailable)}. Correct that under `series`.")
+    levels = {name: rows["adj_close" if data.source == "yahoo" else "close"] for name, rows in found.rows.items()}
+    return pd.DataFrame(levels).sort_index(), {}
+
+
 def _download(
-    universe: OnlineUniverse, symbols: list[str], since: datetime.date, until: datetime.date | None, ranges: bool
-) -> Prices:
+    source: str, symbols: list[str], since: datetime.date, until: datetime.date | None, refresh: bool
+) -> "Download":
     from .online.download import download
     from .online.fred import Fred
-    from .online.yahoo import Yahoo, as_quoted
+    from .online.yahoo import Yahoo
 
-    found = download(Yahoo() if universe.source == "yahoo" else Fred(), symbols, since, until, universe.refresh)
-    frames = {name: as_quoted(rows) if universe.source == "yahoo" else rows for name, rows in found.rows.items()}
+    return download(Yahoo() if source == "yahoo" else Fred(), symbols, since, until, refresh)
+
+
+def _online_prices(found: "Download", since: datetime.date, ranges: bool) -> Prices:
+    from .online.yahoo import as_quoted
+
+    frames = {name: as_quoted(rows) if "split" in rows else rows for name, rows in found.rows.items()}
     table = pd.concat(frames, names=["symbol", "date"])
     # Whatever else the cache may hold, the same config reads the same bars.
     table = table[table.index.get_level_values("date") >= pd.Timestamp(since)]

@@ -4,11 +4,14 @@ import datetime
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from ..arrays import Days
-from ..config.universes import AnyUniverse, OnlineUniverse
+from ..arrays import Days, Floats
+from ..config.universes import AnyUniverse, OnlineUniverse, ReadOptions
 from ..errors import DataError, some_of
 from .calendar import period, trading_days
+from .files import read_files
+from .files.lists import symbol_key
 from .members import Membership, membership_of
 from .prices import Prices
 from .sources import EARLIEST, load_prices
@@ -23,6 +26,7 @@ class LoadedUniverse:
 
     Attributes:
         dropped_dates: those that had too few prices.
+        benchmark_returns: (dates,) if a benchmark was named.
         point_in_time: whether members join and leave by date. If not, they may all be survivors.
         members_priced: the share of members that had prices: of member-days, if they change by date.
         members_missing: those that had none at all.
@@ -30,6 +34,7 @@ class LoadedUniverse:
 
     prices: Prices
     dropped_dates: Days
+    benchmark_returns: Floats | None = None
     point_in_time: bool = False
     members_priced: float = 1.0
     members_missing: tuple[str, ...] = ()
@@ -42,17 +47,50 @@ def load_universe(
     membership = membership_of(universe)
     symbols, since = [], EARLIEST
     if isinstance(universe, OnlineUniverse):
-        membership = membership or Membership.fixed(universe.symbols or [])
+        membership = membership or Membership.fixed(
+            name for name in universe.symbols or [] if name != universe.benchmark
+        )
         start = start or (membership.known_from and max(membership.known_from, EARLIEST))
         _check_reach(membership, start, universe)  # before a long download
         symbols = universe.symbols or membership.between(start, end)
         if start:
             since = max(start - datetime.timedelta(round(lookback * _CALENDAR_DAYS_PER_BAR) + 30), EARLIEST)
-    prices, dropped = trading_days(load_prices(universe, symbols, since, end, ranges))
+        symbols = symbols + ([universe.benchmark] if universe.benchmark and not universe.benchmark_is_file else [])
+    prices, benchmark = _split_benchmark(load_prices(universe, symbols, since, end, ranges), universe)
+    prices, dropped = trading_days(prices)
     prices = period(prices, start, end, lookback)
     dropped = dropped[(dropped > prices.dates[0]) & (dropped <= np.datetime64(end or datetime.date.max))]
-    loaded = LoadedUniverse(prices, dropped)
-    return _with_members(loaded, membership, min(lookback, len(prices.dates)) - 1, universe) if membership else loaded
+    first = min(lookback, len(prices.dates)) - 1
+    loaded = LoadedUniverse(prices, dropped, None if benchmark is None else _returns_on(prices.dates, benchmark, first))
+    return _with_members(loaded, membership, first, universe) if membership else loaded
+
+
+def _split_benchmark(prices: Prices, universe: AnyUniverse) -> tuple[Prices, "pd.Series[float] | None"]:
+    """The prices that may be traded, and the benchmark's closes."""
+    if universe.benchmark is None:
+        return prices, None
+    if universe.benchmark_is_file:
+        closes = read_files(universe.benchmark, ReadOptions()).close
+        if closes.shape[1] > 1:
+            raise DataError(f"{universe.benchmark} has {closes.shape[1]} symbols. A benchmark's file must have one.")
+        return prices, closes.iloc[:, 0]
+    keys = [symbol_key(symbol) for symbol in prices.symbols]
+    if symbol_key(universe.benchmark) not in keys:
+        raise DataError(f"the benchmark {universe.benchmark} is not among the prices. Add it, or give its own file.")
+    column = keys.index(symbol_key(universe.benchmark))
+    return prices.without(column), pd.Series(prices.closes[:, column], prices.dates).dropna()
+
+
+def _returns_on(dates: Days, closes: "pd.Series[float]", first: int) -> Floats:
+    """(dates,) a benchmark's returns, which must cover the bars from `first` on."""
+    known = closes.index.to_numpy("datetime64[D]")
+    if known[0] > dates[first] or known[-1] < dates[-1]:
+        raise DataError(
+            f"the benchmark runs from {known[0]} to {known[-1]}, but the backtest from {dates[first]} to {dates[-1]}. "
+            "Give it more history, or change `start` and `end`."
+        )
+    levels = closes.to_numpy()[np.maximum(known.searchsorted(dates, "right") - 1, 0)]
+    return np.append(0, levels[1:] / levels[:-1] - 1)
 
 
 def _check_reach(membership: Membership, start: datetime.date | None, universe: AnyUniverse) -> None:
@@ -90,4 +128,7 @@ def _with_members(loaded: LoadedUniverse, membership: Membership, first: int, un
     if membership.known_until and (prices.dates[-1].item() - membership.known_until).days > _STALE_MEMBERS_DAYS:
         notes += (f"Members are known only up to {membership.known_until}. Upgrade pitindex for later changes.",)
     prices = replace(prices, members=members, notes=notes)
-    return LoadedUniverse(prices, loaded.dropped_dates, bool(membership.known_from), float(share), tuple(missing))
+    dated = bool(membership.known_from)
+    return replace(
+        loaded, prices=prices, point_in_time=dated, members_priced=float(share), members_missing=tuple(missing)
+    )

@@ -23,6 +23,7 @@ class Account(ABC):
         bar: the latest of them as the source gave it.
         quotes: the same, with bad ticks screened out.
         statement: the holdings and the equity at its close.
+        previous: the statement of the bar before.
         target: the weights of the latest decision.
         decided_on: the date of that decision.
     """
@@ -37,7 +38,7 @@ class Account(ABC):
         self.earlier_close = np.full(width, np.nan) if universe.earlier_close is None else universe.earlier_close
         self.execution = execution
         self.bars = 0
-        self.statement = Statement(np.zeros(width), execution.cash, execution.cash)
+        self.statement = self.previous = Statement(np.zeros(width), execution.cash, execution.cash)
         self.target = read_only(np.zeros(width))
         self.decided_on: datetime.date | None = None
         self._tape = Tape(self.earlier_close, max_move)
@@ -61,6 +62,15 @@ class Account(ABC):
         values = self.statement.shares * self.quotes.mark
         return values if self.statement.ruined else values / self.statement.equity
 
+    def pnl_by_symbol(self) -> Floats:
+        """Today's gain before costs, from positions and prices alone, so that it is a check on the books."""
+        quotes, fills = self.quotes, self.statement.fills
+        pnl = self.previous.shares * (quotes.mark - quotes.previous_mark)
+        pnl += np.bincount(fills.columns, fills.shares * (quotes.mark[fills.columns] - fills.prices), len(pnl))
+        for event in self.statement.close_outs:
+            pnl[event.column] += event.amount
+        return pnl
+
     def go_to(self, weights: Floats) -> None:
         """Order what it takes to hold `weights` of today's equity at today's closes, for the next bar only."""
         chosen, wanted = weights.nonzero()[0], np.zeros(len(weights))
@@ -78,6 +88,7 @@ class Account(ABC):
 
     def _deliver(self, bar: Bar) -> None:
         self.bar, self.quotes = bar, self._tape.read(bar, with_opens=self.execution.fill == "next_open")
+        self.previous = self.statement
         self.bars += 1
 
     def _fill_prices(self) -> Floats:

@@ -18,22 +18,20 @@ class CostFreeTwin:
         self._account = account
         rules = account.execution.without_costs().model_copy(update={"cash": account.statement.equity})
         self._book = Book(len(account.symbols), rules)
-        self._real = account.statement
         self._scale = 1.0  # our equity over the account's, when its open orders were sized
 
     def follow(self) -> float:
         """Mirror the account's latest bar, and return our equity. It stops when the account is ruined."""
         account, ours = self._account, self._book.statement
-        if self._real.ruined:
+        if account.previous.ruined:
             return ours.equity
         fills = account.statement.fills
         # A symbol's first trade of the day also brings our position into proportion with the account's.
         symbols, first = np.unique(fills.columns, return_index=True)
         shares = fills.shares * self._scale
-        shares[first] += self._real.shares[symbols] * self._scale - ours.shares[symbols]
+        shares[first] += account.previous.shares[symbols] * self._scale - ours.shares[symbols]
         ours = self._book.settle(account.quotes, Fills(fills.columns, shares, fills.prices))
 
-        self._real = account.statement
-        if account.decided_on in (None, account.bar.date) and not self._real.ruined:
-            self._scale = ours.equity / self._real.equity
+        if account.decided_on in (None, account.bar.date) and not account.statement.ruined:
+            self._scale = ours.equity / account.statement.equity
         return ours.equity

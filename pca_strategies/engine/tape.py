@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..data.quality import SMALLEST_SPLIT, looks_like_split
 from .events import Event, EventKind
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Quotes:
     """One bar's prices as the books see them. Arrays have shape (symbols,).
 
@@ -31,6 +32,12 @@ class Quotes:
     previous_mark: Floats
     bars_unpriced: Indices
     oddities: list[tuple[EventKind, int, float]]
+
+    @cached_property
+    def returns(self) -> Floats:
+        """From mark to mark: zero for a symbol with no price today, or none before today."""
+        listed = self.previous_mark > 0
+        return (self.mark - self.previous_mark) / np.where(listed, self.previous_mark, np.inf)
 
     def events(self, held: Floats) -> list[Event]:
         """The oddities, with what each did to the shares `held` (symbols,) coming into the bar."""

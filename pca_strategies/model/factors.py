@@ -18,6 +18,7 @@ class FactorModel:
         eigenvalues: (components,) variances per bar. Components with no variance are left out.
         vectors: (symbols, components) unit eigenvectors. Their signs are arbitrary.
         total_variance: the trace of the matrix.
+        next_eigenvalue: the largest one that is left out, to about five digits.
     """
 
     mean: Floats
@@ -25,6 +26,7 @@ class FactorModel:
     eigenvalues: Floats
     vectors: Floats
     total_variance: float
+    next_eigenvalue: float = 0.0
 
     @property
     def variance_shares(self) -> Floats:
@@ -33,9 +35,15 @@ class FactorModel:
 
     def leading(self, count: int) -> "FactorModel":
         """The model of the `count` largest components."""
-        return FactorModel(
-            self.mean, self.scale, self.eigenvalues[:count], self.vectors[:, :count], self.total_variance
-        )
+        if count >= len(self.eigenvalues):
+            return self
+        values, vectors = self.eigenvalues[:count], self.vectors[:, :count]
+        return FactorModel(self.mean, self.scale, values, vectors, self.total_variance, self.eigenvalues[count])
+
+    @property
+    def loadings(self) -> Floats:
+        """(symbols, components) the vectors in return units: a symbol's return per unit of each factor."""
+        return self.scale[:, None] * self.vectors
 
     def project(self, returns: Floats) -> Floats:
         """V Vᵀ r in return units: the part of `returns` (..., symbols) that the components span."""
@@ -47,4 +55,4 @@ class FactorModel:
 
     def shocks(self, periods: float) -> Floats:
         """(symbols, components) each symbol's return in a one-standard-deviation move over `periods` bars."""
-        return self.scale[:, None] * self.vectors * np.sqrt(periods * self.eigenvalues)
+        return self.loadings * np.sqrt(periods * self.eigenvalues)

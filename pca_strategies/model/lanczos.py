@@ -12,6 +12,7 @@ from .products import CrossProducts
 
 # A vector is within residual / gap of the true one, where gap is the distance to any other eigenvalue.
 _VECTOR_ERROR = 1e-8
+_NEXT_RESIDUAL = 1e-3  # relative; the error of an eigenvalue goes as the square of its residual
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
 
@@ -22,7 +23,7 @@ class Lanczos:
         self._expected_steps = 0
 
     def solve(self, products: CrossProducts, count: int, start: Floats) -> tuple[Floats, Floats] | None:
-        """The `count` largest eigenvalues, descending, and their vectors (size, count); None if unproved.
+        """The `count` largest eigenvalues and an estimate of the next, and `count` vectors; None if unproved.
 
         `start` (size,) is a mix of the wanted vectors, as far as they are known.
         """
@@ -55,18 +56,19 @@ class Lanczos:
                 continue
 
             values, mix = _largest_of_tridiagonal(diagonal[:steps], off_diagonal[:steps], count + 1)
-            values[-1] = ceiling = (values[-2] + values[-1]) / 2  # to be proved above all that we leave out
             gaps = values[:-1] - values[1:]
+            gaps[-1] /= 2
+            ceiling = values[-1] + gaps[-1]  # to be proved above all that we leave out
             gaps[1:] = np.minimum(gaps[1:], gaps[:-1])
             if not gaps.min() > exhausted:
                 return None
             error = norm * float(np.abs(mix[-1, :count] / gaps).max())
+            error = max(error, norm * abs(mix[-1, count]) / (values[-1] or 1) * _VECTOR_ERROR / _NEXT_RESIDUAL)
             if error < 0.9 * _VECTOR_ERROR:
                 self._expected_steps = steps - (error < _VECTOR_ERROR / 20)
                 vectors = (mix[:, :count].T @ spanned[1:]).T
-                values = values[:count]
-                accurate = _residuals_within(_VECTOR_ERROR * gaps, matrix, values, vectors, constant)
-                found = accurate and _nothing_else_above(ceiling, products, values, vectors, constant)
+                accurate = _residuals_within(_VECTOR_ERROR * gaps, matrix, values[:-1], vectors, constant)
+                found = accurate and _nothing_else_above(ceiling, products, values[:-1], vectors, constant)
                 return (values, vectors) if found else None
             next_check = min(steps + 2 + steps // 16, limit)
         return None

@@ -14,7 +14,7 @@ from ..arrays import Floats, Indices
 # Subtraction leaves rounding errors as large as what was once there. Sums that have shrunk by this
 # factor since they were last computed afresh are computed afresh again.
 _MAX_SHRINKAGE = 100.0
-_CONSTANT_RETURN = 1e-13  # a standard deviation below this is the rounding of a fixed rate of growth
+CONSTANT_RETURN = 1e-13  # a standard deviation below this is the rounding of a fixed rate of growth
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def standardise(returns: Floats, columns: Indices, correlation: bool) -> tuple[F
     if not correlation:
         return centred, mean, np.ones(len(columns))
     deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(centred) - 1))
-    varies = deviation > _CONSTANT_RETURN
+    varies = deviation > CONSTANT_RETURN
     scale = np.where(varies, deviation, 1.0)
     centred *= varies / scale
     return centred, mean, scale

@@ -55,21 +55,23 @@ class RollingPCA:
             if isinstance(self._n_factors, float):
                 values, vectors = _by_lapack(products.centred(), len(products.matrix))
                 count = int(np.searchsorted(values.cumsum(), self._n_factors * trace)) + 1
-                values, vectors = values[: max(count, at_least)], vectors[:, : max(count, at_least)]
             else:
                 count = self._count(products, returns, columns)
                 values, vectors = self._largest(products, max(count, at_least))
 
-            if values[-1] <= _RESOLVED * products.magnitude:
-                values, vectors, trace = _by_svd(returns, columns, self._correlation, len(values))
+            kept = min(max(count, at_least), len(values))
+            if values[kept - 1] <= _RESOLVED * products.magnitude:
+                values, vectors, trace = _by_svd(returns, columns, self._correlation)
+                kept = min(kept, len(values))
             elif products.is_gram:
-                vectors = ((vectors / np.sqrt(values)).T @ returns).take(columns, axis=1)
-                vectors = (vectors / products.scale).T
+                vectors = ((vectors[:, :kept] / np.sqrt(values[:kept])).T @ returns).take(columns, axis=1)
+                vectors = (vectors / products.scale if self._correlation else vectors).T
 
         degrees = len(returns) - 1
-        arrays = (products.mean, products.scale, values / degrees, vectors)
+        following = max(float(values[kept]), 0) / degrees if kept < len(values) else 0.0
+        arrays = (products.mean, products.scale, values[:kept] / degrees, vectors[:, :kept])
         mean, scale, eigenvalues, vectors = map(read_only, arrays)
-        return FactorModel(mean, scale, eigenvalues, vectors, trace / degrees), min(count, len(values))
+        return FactorModel(mean, scale, eigenvalues, vectors, trace / degrees, following), min(count, kept)
 
     def _products(self, returns: Floats, columns: Indices, bar: int) -> CrossProducts:
         wide = len(columns) > len(returns)
@@ -95,9 +97,10 @@ class RollingPCA:
         return max(int((values > noise_edge).sum()), 1)
 
     def _largest(self, products: CrossProducts, count: int) -> tuple[Floats, Floats]:
+        """`count` eigenpairs, and one more eigenvalue if there is one."""
         size = len(products.matrix)
         if size < _LANCZOS_MIN_SIZE or count > _LANCZOS_MAX_SHARE * size:
-            return _by_lapack(products.centred(), min(count, size))
+            return _by_lapack(products.centred(), min(count + 1, size))
         pairs = None
         if self._hint is not None:
             start = np.zeros(size)
@@ -105,8 +108,8 @@ class RollingPCA:
             start[: len(kept)] = kept
             pairs = self._lanczos.solve(products, count, start)
         self.iterated += pairs is not None
-        values, vectors = pairs or _by_lapack(products.centred(), count)
-        self._hint = vectors.sum(axis=1)
+        values, vectors = pairs or _by_lapack(products.centred(), count + 1)
+        self._hint = vectors[:, :count].sum(axis=1)
         return values, vectors
 
 
@@ -121,10 +124,9 @@ def _by_lapack(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-def _by_svd(returns: Floats, columns: Indices, correlation: bool, count: int) -> tuple[Floats, Floats, float]:
-    """Slow, but exact when one huge return dwarfs the rest, or the window has fewer than `count` components."""
+def _by_svd(returns: Floats, columns: Indices, correlation: bool) -> tuple[Floats, Floats, float]:
+    """Slow, but exact when one huge return dwarfs the rest, or the window has few components."""
     centred = standardise(returns, columns, correlation)[0]
     _, singular, right = scipy.linalg.svd(centred, full_matrices=False, lapack_driver="gesvd")
     rank = int((singular > singular[0] * max(centred.shape) * np.finfo(float).eps).sum())
-    count = min(count, rank)
-    return singular[:count] ** 2, right[:count].T, float(singular @ singular)
+    return singular[:rank] ** 2, right[:rank].T, float(singular @ singular)

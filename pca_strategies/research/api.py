@@ -23,7 +23,7 @@ from .parallel import naming, run_all
 from .plan import Plan, make_plan
 from .plugins import plugin_file
 from .results import RunResult
-from .run_folder import new_manifest, save_run
+from .run_folder import fingerprint, new_manifest, save_run
 from .staging import check_free
 from .targets import Targets, next_targets, read_holdings
 
@@ -41,13 +41,13 @@ def run(
     Raises:
         UserError: if the config, the prices or the folder will not do. The message says why.
     """
-    return run_document(_document(config, overrides), None if out is None else Path(out).expanduser())
+    return run_document(Document.of(config, overrides), None if out is None else Path(out).expanduser())
 
 
 def check(config: ConfigSource | Document, *, overrides: Mapping[str, Any] | None = None) -> dict[str, Audit]:
     """Audit a config's strategy for look-ahead, on each of its universes."""
     audits = {}
-    for backtest in load_backtests(make_plan(_document(config, overrides))):
+    for backtest in load_backtests(make_plan(Document.of(config, overrides))):
         with naming(backtest.universe):
             audits[backtest.universe] = audit(backtest)
     return audits
@@ -69,7 +69,7 @@ def targets(
         equity: what to size the orders for. By default cash plus holdings, or else `execution.cash`.
         universe: the only one to run. Orders need exactly one.
     """
-    plan = make_plan(_document(config, overrides))
+    plan = make_plan(Document.of(config, overrides))
     names = list(plan.config.universes)
     if universe is not None and universe not in names:
         raise ConfigError(f"there is no universe '{universe}'. {suggest(universe, names)}")
@@ -99,13 +99,6 @@ def panel_cerebro(prices: Prices | pd.DataFrame | str | os.PathLike[str], **exec
     return build_panel(panel, settings, ModelSettings().max_move)
 
 
-def _document(config: ConfigSource | Document, overrides: Mapping[str, Any] | None) -> Document:
-    document = config if isinstance(config, Document) else Document(config)
-    for dotted, value in (overrides or {}).items():
-        document.set(dotted, value)
-    return document
-
-
 def load_backtests(plan: Plan) -> list[Backtest]:
     """Read every universe's prices, so that a fault in the last is found before the first is run."""
     backtests = []
@@ -123,11 +116,8 @@ def run_document(document: Document, out: Path | None) -> RunResult:
         check_free(out)
     backtests = load_backtests(plan)
     universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
-    manifest = new_manifest({backtest.universe: backtest.prices for backtest in backtests})
+    manifest = new_manifest("backtest", {backtest.universe: fingerprint(backtest.prices) for backtest in backtests})
     files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
     manifest["code"] = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
-    manifest["tables"] = {
-        name: {title: len(table) for title, table in universe.tables.items()} for name, universe in universes.items()
-    }
     result = RunResult(config, manifest, universes)
     return result if out is None else save_run(result, out)

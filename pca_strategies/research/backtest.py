@@ -68,6 +68,8 @@ class Backtest:
                 analysis = analyzer.get_analysis()
             if rest := _take_tables(analysis, title, tables):
                 figures[title] = rest
+        if self.data.benchmark_returns is not None:
+            tables["daily"]["benchmark_return"] = self.data.benchmark_returns[: len(tables["daily"])]
         tables["quality"] = quality_table(self.prices, tables)
         del tables["ineligible"]
         summary = summarise(self.plan, self.universe, self.data, tables, strategy)
@@ -112,7 +114,7 @@ def _take_tables(analysis: Any, title: str, tables: dict[str, pd.DataFrame]) -> 
         return analysis
     frames = {str(name): table for name, table in analysis.items() if isinstance(table, pd.DataFrame | pd.Series)}
     for name, table in frames.items():
-        if not re.fullmatch(r"\w{1,80}", name) or name.lower() in map(str.lower, tables):
+        if not re.fullmatch(r"\w{1,80}", name) or name.lower() in (*map(str.lower, tables), "quality", "variance"):
             raise StrategyError(f"{title} has a table '{name}'. Give it a name of its own, in letters, digits and _.")
         if not isinstance(table, pd.DataFrame) or not isinstance(table.index, pd.RangeIndex):
             table = table.reset_index()

@@ -18,6 +18,8 @@ from .results import is_plain, strict_json
 
 # Left alone, Backtrader's Sharpe ratio uses yearly returns and a 1% rate, and is often None.
 _DAILY_SHARPE = {"timeframe": "days", "annualize": True, "riskfreerate": 0.0}
+_FACTOR_ANALYZERS = ("eigen_stability", "implied_shocks", "attribution", "factor_risk")
+_SCORE_ANALYZERS = ("signal_quality", "scores")
 TIMEFRAMES = {name.lower(): getattr(bt.TimeFrame, name) for name in ("Days", "Weeks", "Months", "Years", "NoTimeFrame")}
 
 
@@ -85,7 +87,13 @@ def make_plan(document: Document) -> Plan:
             model = ModelSettings.pick({key: params[key] for key in params if key not in own}, ("strategy",))
         params = {key: value for key, value in params.items() if is_plain(value) or key in config.strategy.params}
         plugin = Plugin.model_validate({**params, "name": name})
-        return Plan(config, model, plugin, _analyzers(config, model, document.folder), trades_weights)
+        return Plan(
+            config,
+            model,
+            plugin,
+            _analyzers(config, model, document.folder, issubclass(strategy, RankingStrategy)),
+            trades_weights,
+        )
 
 
 def _anchored(name: str, folder: Path) -> str:
@@ -98,10 +106,17 @@ def _require_feeds(config: RunConfig, what: str, key: Key) -> None:
         raise ConfigError(str(needs_feeds(what)), key)
 
 
-def _analyzers(config: RunConfig, model: ModelSettings, folder: Path) -> list[Plugin]:
+def _analyzers(config: RunConfig, model: ModelSettings, folder: Path, has_scores: bool) -> list[Plugin]:
     """The analyzers asked for. `pnl` is left out, because it always runs."""
     plugins: dict[str, Plugin] = {}
-    for at, plugin in enumerate(config.analyzers):
+    asked = list(enumerate(config.analyzers))
+    named = {plugin.name for plugin in config.analyzers}
+    if "all" in named:
+        every = _FACTOR_ANALYZERS + _SCORE_ANALYZERS * has_scores
+        asked = [(0, Plugin(name=name)) for name in every if name not in named] + [
+            x for x in asked if x[1].name != "all"
+        ]
+    for at, plugin in asked:
         key, name, params = ("analyzers", at), _anchored(plugin.name, folder), plugin.params
         analyzer = load_plugin("analyzers", name, key)
         check_params(params, analyzer.params._getpairs(), key)

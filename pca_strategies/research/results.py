@@ -12,11 +12,9 @@ import pandas as pd
 from ..errors import suggest
 
 
-@dataclass(frozen=True, eq=False)
-class UniverseResult:
-    """One universe's figures and tables. A table is also an attribute, as in `result.daily`."""
+class _HasTables:
+    """Makes each of `tables` an attribute."""
 
-    summary: dict[str, Any]
     tables: dict[str, pd.DataFrame]
 
     def __getattr__(self, name: str) -> pd.DataFrame:
@@ -27,7 +25,33 @@ class UniverseResult:
         return table
 
     def __dir__(self) -> list[str]:
-        return ["summary", "tables", *self.tables]
+        return [*super().__dir__(), *self.tables]
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult(_HasTables):
+    """A factor study. A table is also an attribute, as in `result.variance`. The rest is as in `RunResult`."""
+
+    config: dict[str, Any]
+    manifest: dict[str, Any]
+    summary: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+    folder: Path | None = None
+
+    def tables_by_folder(self) -> dict[str, dict[str, pd.DataFrame]]:
+        """Where in a run folder each table goes."""
+        return {".": self.tables}
+
+    def __repr__(self) -> str:
+        return f"{self.config['name']}\n{self.tables['variance'].head(10).to_string(index=False)}"
+
+
+@dataclass(frozen=True, eq=False)
+class UniverseResult(_HasTables):
+    """One universe's figures and tables. A table is also an attribute, as in `result.daily`."""
+
+    summary: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
 
     def __repr__(self) -> str:
         return f"<UniverseResult with tables {', '.join(self.tables)}>"
@@ -58,6 +82,10 @@ class RunResult:
         """The content of summary.json."""
         universes = {name: universe.summary for name, universe in self.universes.items()}
         return {"name": self.config["name"], "universes": universes}
+
+    def tables_by_folder(self) -> dict[str, dict[str, pd.DataFrame]]:
+        """Where in a run folder each table goes."""
+        return {name: universe.tables for name, universe in self.universes.items()}
 
     def table(self) -> pd.DataFrame:
         """The figures side by side: a row per figure and a column per universe."""

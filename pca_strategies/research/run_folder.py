@@ -10,7 +10,7 @@ import secrets
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,25 +20,32 @@ from ..config.yaml_text import dump_yaml, parse_yaml
 from ..data.prices import Prices
 from ..errors import ConfigError, RunFolderError
 from ..version import VERSION
-from .results import RunResult, UniverseResult
+from .results import RunResult, StudyResult, UniverseResult
 from .staging import staged
 from .table_files import read_table, table_path, write_table
 
 FORMAT_VERSION = 1
 
+Result = TypeVar("Result", RunResult, StudyResult)
+
 _LIBRARIES = ("backtrader", "numpy", "pandas", "pyarrow", "scipy")
 
 
-def new_manifest(prices: dict[str, Prices]) -> dict[str, Any]:
-    """What is needed to tell whether a rerun has the same code and data, given each universe's prices."""
-    libraries = {name: sys.modules[name].__version__ for name in _LIBRARIES}
+def new_manifest(kind: str, data: dict[str, Any]) -> dict[str, Any]:
+    """What is needed to tell whether a rerun has the same code and `data`."""
+    libraries = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
     return {
         "format_version": FORMAT_VERSION,
-        "kind": "backtest",
+        "kind": kind,
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "versions": {"pca-strategies": VERSION, "python": platform.python_version(), **libraries},
-        "data": {name: {"sha256": _digest(own), "files": own.file_hashes} for name, own in prices.items()},
+        "data": data,
     }
+
+
+def fingerprint(prices: Prices) -> dict[str, Any]:
+    """Hashes of the closes that were used, and of the files that they came from."""
+    return {"sha256": _digest(prices), "files": prices.file_hashes}
 
 
 def _digest(prices: Prices) -> str:
@@ -54,12 +61,15 @@ def new_folder_in(parent: Path, name: str) -> Path:
     return parent / f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{slug}-{secrets.token_hex(2)}"
 
 
-def save_run(result: RunResult, folder: Path) -> RunResult:
+def save_run(result: Result, folder: Path) -> Result:
     """Write `result` as the new folder `folder`, whole or not at all."""
+    by_folder = result.tables_by_folder()
+    rows = {name: {title: len(table) for title, table in tables.items()} for name, tables in by_folder.items()}
+    result = replace(result, manifest=result.manifest | {"tables": rows})
     with staged(folder) as stage:
-        for name, universe in result.universes.items():
-            (stage / name).mkdir()
-            for title, table in universe.tables.items():
+        for name, tables in by_folder.items():
+            (stage / name).mkdir(exist_ok=True)
+            for title, table in tables.items():
                 write_table(table, table_path(stage / name, title))
         (stage / "config.yaml").write_text(dump_yaml(result.config), encoding="utf-8")
         _write_json(result.summary, stage / "summary.json")
@@ -71,7 +81,7 @@ def _write_json(value: Any, path: Path) -> None:
     path.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def load_run(folder: str | os.PathLike[str]) -> RunResult:
+def load_run(folder: str | os.PathLike[str]) -> RunResult | StudyResult:
     """The result that was saved in `folder`.
 
     Raises:
@@ -88,13 +98,14 @@ def load_run(folder: str | os.PathLike[str]) -> RunResult:
                 f"{FORMAT_VERSION}. Upgrade pca-strategies."
             )
         config = parse_yaml((root / "config.yaml").read_text(encoding="utf-8"), f"{root}/config.yaml").value
-        summaries = json.loads((root / "summary.json").read_bytes())["universes"]
-        universes = {
-            name: UniverseResult(
-                summaries[name], {title: _read_table(root, name, title, rows) for title, rows in tables.items()}
-            )
-            for name, tables in manifest["tables"].items()
+        summary = json.loads((root / "summary.json").read_bytes())
+        tables = {
+            name: {title: _read_table(root, name, title, rows) for title, rows in own.items()}
+            for name, own in manifest["tables"].items()
         }
+        if manifest["kind"] == "study":
+            return StudyResult(config, manifest, summary, tables["."], root)
+        universes = {name: UniverseResult(summary["universes"][name], own) for name, own in tables.items()}
     except (OSError, ValueError, ConfigError, KeyError, TypeError, pa.ArrowException) as error:
         raise RunFolderError(f"{root} is damaged ({error}). Restore it, or rerun its config.yaml.") from None
     return RunResult(config, manifest, universes, root)

@@ -1,13 +1,13 @@
 """Performance statistics of a daily record. One that is undefined, such as a flat line's Sharpe ratio, is NaN."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-
-_STUDY_DAYS_PER_YEAR = 250  # the published study's, kept so that unit PnL can be compared with it
+from ..model.inference import STUDY_DAYS_PER_YEAR, regress, t_statistic
 
 
 def _ratio(numerator: float, denominator: float) -> float:
@@ -25,22 +25,6 @@ def _mean(values: Floats) -> float:
 def sharpe(returns: Floats, periods_per_year: float) -> float:
     """Mean over standard deviation of `returns` (bars,), annualised, with no risk-free rate."""
     return _ratio(_mean(returns), _deviation(returns)) * math.sqrt(periods_per_year)
-
-
-def newey_west_covariance(scores: Floats) -> Floats:
-    """(k, k) the long-run covariance of the sum of `scores` (bars, k), with ⌊4 (T/100)^(2/9)⌋ Bartlett lags."""
-    lags = math.floor(4 * (len(scores) / 100) ** (2 / 9))
-    total = scores.T @ scores
-    for lag in range(1, min(lags, len(scores) - 1) + 1):
-        cross = scores[lag:].T @ scores[:-lag]
-        total += (1 - lag / (lags + 1)) * (cross + cross.T)
-    return total
-
-
-def t_statistic(returns: Floats) -> float:
-    """The mean of `returns` (bars,) over its Newey-West standard error. Within ±2 it could well be luck."""
-    residuals = (returns - _mean(returns))[:, None]
-    return _ratio(returns.sum(), math.sqrt(max(newey_west_covariance(residuals)[0, 0], 0)))
 
 
 def drawdown(equity: Floats) -> tuple[float, int]:
@@ -74,13 +58,33 @@ def curve_statistics(equity: Floats, periods_per_year: float) -> dict[str, float
     }
 
 
+def alpha_and_beta(returns: Floats, benchmark: Floats, periods_per_year: float) -> dict[str, float]:
+    """The regression of `returns` on `benchmark`, both (bars,), with Newey-West errors. Alpha is annualised."""
+    (alpha, beta), (alpha_error, beta_error) = regress(returns, np.column_stack([np.ones(len(returns)), benchmark]))
+    return {
+        "alpha": alpha * periods_per_year,
+        "alpha_error": alpha_error * periods_per_year,
+        "alpha_t_stat": _ratio(alpha, alpha_error),
+        "beta": beta,
+        "beta_error": beta_error,
+    }
+
+
+def period_returns(live: pd.DataFrame, unit: str) -> dict[str, float]:
+    """The return of each calendar year ("Y") or month ("M") that has a bar after the first."""
+    periods, equity = live["date"].to_numpy()[1:].astype(f"datetime64[{unit}]"), live["equity"].to_numpy()
+    names, counts = np.unique(periods, return_counts=True)
+    closes = equity[np.append(0, counts.cumsum())]
+    return dict(zip(map(str, names), (closes[1:] / closes[:-1] - 1).tolist(), strict=True))
+
+
 def trading_period(daily: pd.DataFrame, first_decision: int) -> pd.DataFrame:
     """The rows of `daily` from the first decision to the end, or to the day of ruin."""
     ruined = np.flatnonzero(daily["equity"].to_numpy() <= 0)
     return daily.iloc[first_decision : ruined[0] + 1 if len(ruined) else None]
 
 
-def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, float]:
+def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, Any]:
     """The figures of one universe's `daily` table. Only unit PnL takes in the rows before `first_decision`."""
     live = trading_period(daily, first_decision)
     equity = live["equity"].to_numpy()
@@ -94,9 +98,12 @@ def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_ye
             f"{name}_before_costs": cost_free[name]
             for name in ("final_equity", "total_return", "cagr", "sharpe", "sharpe_t_stat")
         },
-        "unit_pnl_annual": _STUDY_DAYS_PER_YEAR * float(daily["unit_pnl"].mean()),
+        "unit_pnl_annual": STUDY_DAYS_PER_YEAR * float(daily["unit_pnl"].mean()),
         **totals,
         "traded_value": traded,
         "turnover": _mean(live["turnover"].iloc[1:].dropna().to_numpy()),
         "break_even_bps": 1e4 * _ratio(before_trading_costs, traded),
+        **alpha_and_beta(live["return"].to_numpy()[1:], live["benchmark_return"].to_numpy()[1:], periods_per_year),
+        "yearly_returns": period_returns(live, "Y"),
+        "monthly_returns": period_returns(live, "M"),
     }

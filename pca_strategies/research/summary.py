@@ -30,6 +30,7 @@ def summarise(
         "last_date": prices.dates[len(daily) - 1],
         "starting_equity": config.execution_for(universe).cash,
         **backtest_statistics(daily, min(first_decision, len(daily) - 1), config.periods_per_year),
+        "benchmark": config.universes[universe].benchmark or "the equal-weighted universe",
         "ruined": len(ruined) > 0,
         "ruined_on": ruined[0] if len(ruined) else None,
         **volume_shares(prices, tables["fills"]),

@@ -1,4 +1,4 @@
-"""One table as one file: CSV for the daily record, which people open in a spreadsheet, and Parquet for the rest."""
+"""One table as one file: CSV for those that people open in a spreadsheet, and Parquet for the rest."""
 
 from pathlib import Path
 
@@ -8,10 +8,13 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+_CSV_TABLES = ("daily", "variance")  # they hold no text
+_CSV_TYPES = {"date": pa.timestamp("ns"), "eligible": pa.int64(), "component": pa.int64()}
+
 
 def table_path(folder: Path, title: str) -> Path:
     """Where the table called `title` is kept."""
-    return folder / (f"{title}.csv" if title == "daily" else f"{title}.parquet")
+    return folder / (f"{title}.csv" if title in _CSV_TABLES else f"{title}.parquet")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -23,7 +26,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         for name, cells in table.items()
     }
     if as_csv:
-        columns["date"] = columns["date"].cast(pa.date32())
+        columns |= {"date": columns["date"].cast(pa.date32())} if "date" in columns else {}
         with path.open("wb") as file:
             file.write(",".join(columns).encode() + b"\n")  # pyarrow would put each name in quotes
             pyarrow.csv.write_csv(pa.table(columns), file, pyarrow.csv.WriteOptions(include_header=False))
@@ -39,7 +42,7 @@ def read_table(path: Path) -> pd.DataFrame:
         if not text.endswith(b"\n"):
             raise ValueError(f"{path.name} is cut short")
         types = dict.fromkeys(text.partition(b"\n")[0].decode().strip().split(","), pa.float64())
-        options = pyarrow.csv.ConvertOptions(column_types=types | {"date": pa.timestamp("ns"), "eligible": pa.int64()})
+        options = pyarrow.csv.ConvertOptions(column_types=types | _CSV_TYPES)
         stored = pyarrow.csv.read_csv(pa.py_buffer(text), convert_options=options)
     else:
         stored = pq.ParquetFile(path).read()

@@ -65,7 +65,7 @@ def _sizes(picks: Indices, scores: Floats, window: Window, weighting: str) -> Fl
     elif weighting == "score":
         sizes = np.abs(scores[picks] - np.nanmedian(scores))
     else:
-        sizes = 1 / np.maximum(window.returns[:, picks].std(axis=0), np.finfo(float).eps)
+        sizes = 1 / np.maximum(window.returns_of(picks).std(axis=0), np.finfo(float).eps)
     return sizes
 
 
@@ -75,7 +75,7 @@ def neutralize(weights: Floats, picks: Indices, window: Window, components: int)
     Loadings are in return units, so that the portfolio's shock is zero for a correlation model too.
     """
     model = window.widest_model
-    loadings = model.vectors[picks, :components] * (model.scale[picks] / model.scale.mean())[:, None]
+    loadings = model.loadings[picks, :components] / model.scale.mean()
     exposures = np.column_stack([np.ones(len(picks)), loadings])
     residual = weights[picks] - exposures @ np.linalg.lstsq(exposures, weights[picks])[0]
     gross, left = np.abs(weights).sum(), np.abs(residual).sum()

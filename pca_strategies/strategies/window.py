@@ -50,6 +50,10 @@ class Window:
         """(bars, eligible) the same as `returns[-bars:]`, without gathering the other rows."""
         return read_only(self._all_returns[-bars:].take(self.columns, axis=1))
 
+    def returns_of(self, places: Indices) -> Floats:
+        """(lookback - 1, places) the same as `returns[:, places]`, without gathering the other columns."""
+        return read_only(self._all_returns.take(self.columns[places], axis=1))
+
     @cached_property
     def closes(self) -> Floats:
         """(lookback, eligible) total-return closes. A missing one takes the last real one."""

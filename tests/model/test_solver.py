@@ -95,7 +95,7 @@ def test_lanczos_does_not_vouch_for_an_answer_that_misses_a_larger_eigenvalue():
     spectrum = np.concatenate([[50.0, 40, 30, 20], np.linspace(2, 1, 96)])
     ones = np.ones(100)
     products = CrossProducts(np.asfortranarray(np.diag(spectrum)), False, ones, ones, spectrum.sum(), spectrum.sum())
-    np.testing.assert_allclose(Lanczos().solve(products, 3, ones)[0], [50, 40, 30])
+    np.testing.assert_allclose(Lanczos().solve(products, 3, ones)[0][:3], [50, 40, 30])
     assert Lanczos().solve(products, 3, ones - np.eye(100)[1]) is None
 
 

@@ -53,7 +53,7 @@ def test_changing_prices_after_a_day_changes_nothing_up_to_it(seed, cut):
     changed = pd.concat([closes.iloc[: cut + 1], dirty_market(seed + 7).iloc[cut + 1 :]])
     original, altered = backtest(closes), backtest(changed)
     assert not original.daily.equals(altered.daily)
-    del original.tables["quality"]  # it sums up the whole period
+    del original.tables["quality"], original.tables["components"]  # they are as of the last bar
     for name, table in original.tables.items():
         before, after = (one[one["date"] <= closes.index[cut]] for one in (table, altered.tables[name]))
         if name == "implied_shocks":  # a symbol that has not yet listed has a column, all of it blank

@@ -48,3 +48,9 @@ def test_turnover_and_the_break_even_cost_follow_from_the_fills(result):
 )
 def test_the_deepest_drawdown_and_its_length(equity, expected):
     assert drawdown(np.array(equity, dtype=float)) == expected
+
+
+@pytest.mark.parametrize("period", ["yearly", "monthly"])
+def test_calendar_returns_against_empyrical(result, period):
+    expected = empyrical.aggregate_returns(result.daily.set_index("date")["return"][20:], period)
+    np.testing.assert_allclose(list(result.summary[f"{period}_returns"].values()), expected)

@@ -42,6 +42,10 @@ def series_layout(all_headers: list[str], options: ReadOptions) -> Layout:
     """The layout of a table of any numbers: a column for each series, or the columns date, symbol and value."""
     date, headers = _date_and_others(all_headers, options)
     symbol = _best(headers, "symbol", "symbol_column")
+    if options.price_column or (any(_has_price(headers)) and not _is_wide(headers)):  # or FRED's old DATE,VALUE
+        layout = price_layout(all_headers, options)
+        levels = {name: own.get("adj_close", own.get("close", 0)) for name, own in layout.series.items()}
+        return Layout(layout.date, layout.symbol, {name: {"other": at} for name, at in levels.items()})
     if symbol is None:
         return _wide(date, headers)
     del headers[symbol]

@@ -1,0 +1,95 @@
+"""Whether a strategy's scores say anything about later returns."""
+
+import datetime
+from collections import deque
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pca_strategies.arrays import Floats, Indices
+from pca_strategies.model.inference import STUDY_DAYS_PER_YEAR, t_statistic
+from pca_strategies.strategies.window import Window
+
+from .base import timestamps
+from .scores import ScoreAnalyzer
+
+LAGS = (1, 2, 3, 5, 10, 21)
+TRADABLE_LAG = 2
+_QUINTILES = 5
+
+
+class SignalQuality(ScoreAnalyzer):
+    """Records `information_coefficient` and `quintile_returns`, each dated by the day of the scores.
+
+    A later return is joined to the scores on the bar that it arrives, and the strategy is never shown it.
+    """
+
+    def start(self) -> None:
+        """Begin with nothing recorded."""
+        super().start()
+        self._past: deque[tuple[datetime.date, Indices, Floats] | None] = deque(maxlen=max(LAGS))
+        self._coefficients: list[tuple[datetime.date, int, float]] = []
+        self._quintiles: dict[datetime.date, Floats] = {}
+        self._close = self._open = np.full(len(self.account.symbols), np.nan)
+        self._picks = np.zeros(len(self.account.symbols))
+        self._untradable_pnl = 0.0
+
+    def record(self, window: Window | None) -> None:
+        """Judge earlier scores by today's returns."""
+        quotes = self.account.quotes
+        by_close = quotes.close / self._close - 1
+        as_traded = quotes.open / self._open - 1 if self.account.execution.fill == "next_open" else by_close
+        for lag in LAGS:
+            if lag <= len(self._past) and (scored := self._past[-lag]):
+                self._judge(*scored, lag, by_close if lag < TRADABLE_LAG else as_traded)
+        self._untradable_pnl += float(self._picks.dot(quotes.returns))
+        self._picks = np.sign(self.account.target) * (not self.account.statement.ruined)
+        self._close, self._open = quotes.close, quotes.open
+        today = self.scored(window)
+        self._past.append(today and (today[0], today[1], _ranks(today[2])))
+
+    def _judge(self, date: datetime.date, columns: Indices, ranks: Floats, lag: int, all_returns: Floats) -> None:
+        returns = all_returns[columns]
+        if not (known := ~np.isnan(returns)).all():
+            returns, ranks = returns[known], _ranks(ranks[known])
+        if len(returns) < _QUINTILES:
+            return
+        outcome = _ranks(returns)
+        spread = np.sqrt(ranks.dot(ranks) * outcome.dot(outcome))
+        self._coefficients.append((date, lag, ranks.dot(outcome) / spread if spread else np.nan))
+        if lag == TRADABLE_LAG:
+            quintile = (_QUINTILES * (ranks / len(ranks) + 0.5)).astype(np.intp)
+            counts = np.bincount(quintile, minlength=_QUINTILES)
+            self._quintiles[date] = np.bincount(quintile, returns, _QUINTILES) / np.where(counts, counts, np.nan)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The two tables."""
+        coefficients = pd.DataFrame(sorted(self._coefficients), columns=["date", "lag", "ic"])
+        coefficients["date"] = timestamps(coefficients["date"].tolist())
+        coefficients["tradable"] = coefficients["lag"] >= TRADABLE_LAG
+        names = [f"quintile_{number + 1}" for number in range(_QUINTILES)]
+        quintiles = pd.DataFrame(np.reshape(list(self._quintiles.values()), (-1, _QUINTILES)), columns=names)
+        quintiles.insert(0, "date", timestamps(list(self._quintiles)))
+        return {"information_coefficient": coefficients, "quintile_returns": quintiles}
+
+    def figures(self, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+        """Means over the run. Those of the next bar are named for what they are: not tradable."""
+        table = tables["information_coefficient"].dropna()
+        by_lag = {lag: table["ic"][table["lag"] == lag].astype(float) for lag in LAGS}
+        return {
+            "ic": by_lag[TRADABLE_LAG].mean(),
+            "ic_t_stat": t_statistic(by_lag[TRADABLE_LAG].to_numpy(np.float64)),
+            "ic_by_lag": {lag: daily.mean() for lag, daily in by_lag.items() if lag >= TRADABLE_LAG},
+            "quintile_mean_returns": tables["quintile_returns"].drop(columns="date").mean().tolist(),
+            "ic_not_tradable": by_lag[1].mean(),
+            "unit_pnl_annual_not_tradable": STUDY_DAYS_PER_YEAR * self._untradable_pnl / max(self.account.bars, 1),
+        }
+
+
+def _ranks(values: Floats) -> Floats:
+    """Ranks less their mean. Equal values share the mean of their ranks."""
+    order = values.argsort()
+    ascending, ranks = values[order], np.empty(len(values))
+    ranks[order] = (ascending.searchsorted(ascending) + ascending.searchsorted(ascending, "right") - len(values)) / 2
+    return ranks

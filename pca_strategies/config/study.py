@@ -1,0 +1,52 @@
+"""The config of a factor study."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from ..errors import suggest
+from .run import Day
+from .settings import MAX_LOOKBACK
+from .universes import PathText, ReadOptions
+from .validation import KeyedError, Settings
+
+Change = Literal["log_return", "return", "rate_change", "difference", "none"]
+CHANGES = ("log_return", "return", "rate_change", "difference", "none")
+
+
+class StudyData(ReadOptions):
+    """Where a study's levels come from. Online, the symbols are the names under `series`."""
+
+    source: Literal["files", "fred", "yahoo"] = "files"
+    path: PathText | None = Field(None, description="A file, folder or glob, relative to the config file.")
+    refresh: bool = Field(False, description="Download everything again.")
+
+
+class StudyConfig(Settings):
+    """Principal components of any table of series, with no trading."""
+
+    name: str = Field("factors", min_length=1, max_length=200)
+    data: StudyData | None = Field(None, description="Required, unless Python gives a DataFrame.")
+    series: dict[str, Change] | Change = Field(
+        description="How each series' levels become changes, or one way for all."
+    )
+    start: Day = None
+    end: Day = None
+    window: int = Field(252, ge=3, le=MAX_LOOKBACK, description="Rows in each rolling window.")
+    overlap: int = Field(5, ge=1, le=1000, description="Each row becomes the mean of this many.")
+    matrix: Literal["covariance", "correlation"] = "covariance"
+    components: int | None = Field(None, ge=1, description="How many to follow. By default all, up to 10.")
+    periods_per_year: float = Field(252, gt=0, le=366)
+    curve: bool | None = Field(None, description="Whether the series are yields in order of maturity.")
+
+    @field_validator("series", mode="before")
+    @classmethod
+    def _known_changes(cls, given: Any) -> Any:
+        if not given or not isinstance(given, Mapping | str):
+            raise ValueError("must map each series to its kind of change, such as {DGS10: rate_change}")
+        for name, change in given.items() if isinstance(given, Mapping) else [(None, given)]:
+            if change not in CHANGES:
+                problem = f"there is no change called '{change}'. {suggest(str(change), CHANGES)}"
+                raise KeyedError(problem, *([name] if name else []))
+        return given

@@ -1,0 +1,35 @@
+"""Regression with errors that allow for autocorrelation and changing variance (Newey and West, 1987)."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats
+
+STUDY_DAYS_PER_YEAR = 250
+"""The published study's year, kept so that unit PnL can be compared with it."""
+
+
+def regress(outcome: Floats, regressors: Floats) -> tuple[Floats, Floats]:
+    """OLS coefficients (k,) of `outcome` (bars,) on `regressors` (bars, k), and their standard errors.
+
+    The errors use ⌊4 (bars / 100)^(2/9)⌋ Bartlett lags. Both are NaN if the coefficients are not determined.
+    """
+    bars, count = regressors.shape
+    if bars <= count or np.linalg.matrix_rank(regressors) < count:
+        return np.full(count, np.nan), np.full(count, np.nan)
+    inverse = np.linalg.inv(regressors.T @ regressors)
+    coefficients = inverse @ (regressors.T @ outcome)
+    scores = regressors * (outcome - regressors @ coefficients)[:, None]
+    lags = math.floor(4 * (bars / 100) ** (2 / 9))
+    long_run = scores.T @ scores
+    for lag in range(1, lags + 1):
+        cross = scores[lag:].T @ scores[:-lag]
+        long_run += (1 - lag / (lags + 1)) * (cross + cross.T)
+    return coefficients, np.sqrt(np.maximum((inverse @ long_run @ inverse).diagonal(), 0))
+
+
+def t_statistic(values: Floats) -> float:
+    """The mean of `values` (bars,) over its standard error. Within ±2 it could well be luck."""
+    (mean,), (error,) = regress(values, np.ones((len(values), 1)))
+    return float(mean / error) if error > 0 else math.nan

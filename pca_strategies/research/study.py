@@ -1,0 +1,111 @@
+"""A factor study: the backtest's model on any table of series, with no trading."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..config.document import ConfigSource, Document
+from ..config.study import StudyConfig
+from ..config.universes import anchor
+from ..data.sources import load_series
+from ..errors import ConfigError, DataError
+from . import factor_steps as steps
+from .curve import component_names, maturities
+from .results import StudyResult, strict_json
+from .run_folder import new_manifest, save_run
+from .staging import check_free
+
+
+def factors(
+    source: ConfigSource | Document | pd.DataFrame,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> StudyResult:
+    """Run a factor study.
+
+    Args:
+        source: a config, or a DataFrame of levels, dates × series.
+        out: the run folder to create. Without it nothing is written.
+        overrides: values to replace, as `--set` does.
+        **settings: top-level settings, such as `series` and `window`.
+    """
+    document = Document.of({} if isinstance(source, pd.DataFrame) else source, {**settings, **(overrides or {})})
+    config, folder = document.study_config(), None if out is None else Path(out).expanduser()
+    if folder is not None:
+        check_free(folder)
+    hashes: dict[str, str] = {}
+    if isinstance(source, pd.DataFrame):
+        levels = source.rename(columns=str)
+    else:
+        with document.locating():
+            config = _anchored(config, document.folder)
+        assert config.data
+        levels, hashes = load_series(config.data, list(config.series), config.start, config.end)
+    if config.start or config.end:
+        days = pd.DatetimeIndex(levels.index).tz_localize(None).normalize()
+        levels = levels[(days >= pd.Timestamp(config.start or days.min())) & (days <= pd.Timestamp(config.end or days.max()))]
+
+    summary, tables = _study(levels, config)
+    digest = hashlib.sha256(np.ascontiguousarray(levels[summary["series"]].to_numpy(float)).data).hexdigest()
+    manifest = new_manifest("study", {"sha256": digest, "files": hashes})
+    result = StudyResult(config.model_dump(mode="json", exclude_none=True), manifest, strict_json(summary), tables)
+    return result if folder is None else save_run(result, folder)
+
+
+def _anchored(config: StudyConfig, folder: Path) -> StudyConfig:
+    if config.data is None or (config.data.source == "files") != bool(config.data.path):
+        raise ConfigError("must be {source: files, path: ...}, {source: fred} or {source: yahoo}.", ("data",))
+    if config.data.path is None and isinstance(config.series, str):
+        raise ConfigError("must name each series to download, as in {DGS10: rate_change}.", ("series",))
+    data = config.data.model_copy(update={"path": config.data.path and anchor(config.data.path, folder)})
+    return config.model_copy(update={"data": data})
+
+
+def _study(levels: pd.DataFrame, config: StudyConfig) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    changes = steps.changes(levels, config.series, config.overlap)
+    if taken := {"date", "component", "series", "rank"} & set(changes.columns):
+        raise DataError(f"the study's tables have a column '{taken.pop()}' of their own. Rename that series.")
+    if changes.shape[1] < 2 or not changes.std().any():
+        raise DataError("a factor study needs at least two series, and some change in them. Add one to `series`.")
+    years = None if config.curve is False else maturities(list(changes.columns))
+    if years:
+        changes, years = changes.iloc[:, np.argsort(years)], sorted(years)
+    whole = steps.decompose(changes, config.matrix)
+    rolling = steps.rolling_eigenvectors(changes, config.window, config.components, config.matrix)
+    count, periods = int(rolling.stability["rank"].max()), config.periods_per_year * config.overlap
+
+    full = steps.reconstruct(whole, None, periods)
+    errors = [full - steps.reconstruct(whole, rank, periods) for rank in range(1, count + 1)]
+    relative = [np.linalg.norm(error) / np.linalg.norm(full) for error in errors]
+    indexed = {
+        "variance": steps.variance_explained(whole),
+        "eigenvectors": whole.vectors.rename(columns=str),
+        "covariance": full,
+        "rank_covariance": full - errors[-1],
+        "rank_error": pd.DataFrame({"error": relative}, pd.RangeIndex(1, count + 1, name="rank")),
+        "eigen_stability": rolling.stability,
+        "matched_eigenvectors": rolling.matched,
+        **({} if rolling.raw is None else {"raw_eigenvectors": rolling.raw}),
+        "implied_shocks": steps.rolling_shocks(rolling, periods).astype(np.float32),
+    }
+    dated = int(levels[changes.columns].notna().any(axis=1).sum())
+    dropped = dated - int(levels[changes.columns].notna().all(axis=1).sum())
+    summary = {
+        "name": config.name,
+        "series": list(changes.columns),
+        "rows": len(changes),
+        "first_date": str(changes.index[0])[:10],
+        "last_date": str(changes.index[-1])[:10],
+        "maturities": years,
+        "component_names": component_names(whole.vectors.iloc[:, :count], bool(years or config.curve)),
+        "cumulative_variance": indexed["variance"]["cumulative"].iloc[:count].tolist(),
+        "warnings": [f"{dropped:,} of {dated:,} dates were dropped, because a series was missing."] * bool(dropped),
+    }
+    return summary, {name: table.rename_axis(columns=None).reset_index() for name, table in indexed.items()}
