@@ -41,6 +41,7 @@ class PnL(DailyAnalyzer):
         self._twin = CostFreeTwin(self.account)
         self._buyable = np.zeros(len(self.account.symbols), dtype=bool)
         self._standing = self._earning = np.zeros(len(self.account.symbols))
+        self._pnl = np.zeros(len(self.account.symbols))
         self._dates: list[datetime.date] = []
         self._days: list[_Day] = []
         self._targets: list[tuple[datetime.date, Indices, Floats]] = []
@@ -54,12 +55,13 @@ class PnL(DailyAnalyzer):
     def record(self, window: Window | None) -> None:
         """Note today's statement."""
         quotes, statement = self.account.quotes, self.account.statement
+        self._pnl += (pnl := self.account.pnl_by_symbol())
         self._dates.append(quotes.date)
         self._days.append(
             _Day(
                 equity=statement.equity,
                 unit_pnl=self._unit_pnl(),
-                pnl=self.account.pnl_by_symbol().sum(),
+                pnl=pnl.sum(),
                 commission=statement.commission,
                 slippage=statement.slippage,
                 borrow_fee=statement.borrow_fee,
@@ -100,11 +102,12 @@ class PnL(DailyAnalyzer):
                 self._fills.append((date, *forced, np.zeros(1)))
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Those tables, and `ineligible`: for each symbol, the bars on which each rule kept it out."""
+        """Those tables, and `by_symbol`: PnL before costs, and the bars on which each rule kept it out."""
         events = [(event.date, *([value] for value in event[1:])) for event in self._events]
+        reasons = {f"ineligible_{why}": bars for why, bars in zip(REASONS, self.market.ineligible, strict=True)}
         return {
             "daily": self._daily(),
-            "ineligible": pd.DataFrame(self.market.ineligible.T, columns=[f"ineligible_{why}" for why in REASONS]),
+            "by_symbol": pd.DataFrame({"symbol": self.account.symbols, "pnl": self._pnl, **reasons}),
             "weights": self.symbol_table(self._targets, "weight"),
             "fills": self.symbol_table(self._fills, "shares", "price", "cost"),
             "events": self.symbol_table(events, "event", "price", "reference", "shares", "amount").astype(

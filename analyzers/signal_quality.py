@@ -79,7 +79,7 @@ class SignalQuality(ScoreAnalyzer):
         by_lag = {lag: table["ic"][table["lag"] == lag].astype(float) for lag in LAGS}
         return {
             "ic": by_lag[TRADABLE_LAG].mean(),
-            "ic_t_stat": t_statistic(by_lag[TRADABLE_LAG].to_numpy(np.float64)),
+            "ic_t_stat": t_statistic(np.array(by_lag[TRADABLE_LAG], dtype=np.float64)),
             "ic_by_lag": {lag: daily.mean() for lag, daily in by_lag.items() if lag >= TRADABLE_LAG},
             "quintile_mean_returns": tables["quintile_returns"].drop(columns="date").mean().tolist(),
             "ic_not_tradable": by_lag[1].mean(),

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from .errors import RunFolderError as RunFolderError
     from .errors import StrategyError as StrategyError
     from .errors import UserError as UserError
+    from .report import figures as figures
     from .research.api import check as check
     from .research.api import panel_cerebro as panel_cerebro
     from .research.api import run as run
     from .research.api import targets as targets
+    from .research.comparison import compare as compare
     from .research.factor_steps import changes as changes
     from .research.factor_steps import decompose as decompose
     from .research.factor_steps import reconstruct as reconstruct
@@ -25,9 +27,9 @@ if TYPE_CHECKING:
     from .research.factor_steps import rolling_shocks as rolling_shocks
     from .research.factor_steps import similarity as similarity
     from .research.factor_steps import variance_explained as variance_explained
-    from .research.results import RunResult as RunResult
     from .research.run_folder import load_run as load_run
     from .research.study import factors as factors
+    from .results import RunResult as RunResult
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
     from .strategies.pca_momentum import PCAMomentum as PCAMomentum
@@ -51,7 +53,7 @@ _HOMES = {
     "RankingStrategy": "strategies.base",
     "ResidualMomentum": "strategies.residual_momentum",
     "RunFolderError": "errors",
-    "RunResult": "research.results",
+    "RunResult": "results",
     "StrategyError": "errors",
     "UserError": "errors",
     "Window": "strategies.window",
@@ -65,6 +67,8 @@ _HOMES = {
     "rolling_shocks": "research.factor_steps",
     "similarity": "research.factor_steps",
     "variance_explained": "research.factor_steps",
+    "compare": "research.comparison",
+    "figures": "report",
     "factors": "research.study",
     "load_run": "research.run_folder",
     "read_prices": "data.files",

@@ -49,13 +49,13 @@ def _options(
 @app.command()
 def run(config: ConfigFile, out: Out = None, changes: Changes = None, no_report: NoReport = False) -> None:
     """Backtest every universe in a config."""
-    _backtest(_document(config, changes), out)
+    _backtest(_document(config, changes), out, not no_report)
 
 
 @app.command()
 def demo(out: Out = None, changes: Changes = None, no_report: NoReport = False) -> None:
     """Run the default backtest on three simulated universes."""
-    _backtest(_document(DEMO, changes), out)
+    _backtest(_document(DEMO, changes), out, not no_report)
 
 
 @app.command()
@@ -68,8 +68,46 @@ def factors(config: ConfigFile, out: Out = None, changes: Changes = None, no_rep
     from .terminal import print_study, progress_bar
 
     with progress_bar():
-        result = study.factors(document, out or new_folder_in(RUNS, document.study_config().name))
+        result = study.factors(document, out or new_folder_in(RUNS, document.study_config().name), report=not no_report)
     print_study(result)
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")], out: Out = None
+) -> None:
+    """Line up the universes of stored runs on their common dates."""
+    from ..research import comparison
+    from ..research.run_folder import new_folder_in
+    from .terminal import print_any
+
+    print_any(comparison.compare(*runs, out=out or new_folder_in(RUNS, "comparison")))
+
+
+@app.command("list")
+def list_(folder: Annotated[Path, typer.Argument(help="Where the run folders are.")] = RUNS) -> None:
+    """List past runs."""
+    from ..research.run_folder import list_runs
+    from .terminal import print_frame
+
+    runs = list_runs(folder)
+    print_frame(runs, {}) if len(runs) else print(f"There are no runs in {folder}.")
+
+
+@app.command()
+def show(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its name under runs/.")],
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Write report.html again.")] = False,
+) -> None:
+    """Print a past run, and write its report if it has none."""
+    from ..research.run_folder import load_run, rebuild_report
+    from .terminal import print_any
+
+    folder = RUNS / run if not run.exists() and (RUNS / run).exists() else run
+    result = load_run(folder)
+    if rebuild or not (folder / "report.html").exists():
+        rebuild_report(result)
+    print_any(result)
 
 
 @app.command()
@@ -132,7 +170,7 @@ def _document(source: ConfigSource, changes: list[str] | None, is_study: bool = 
     return document
 
 
-def _backtest(document: Document, out: Path | None) -> None:
+def _backtest(document: Document, out: Path | None, report: bool) -> None:
     name = document.run_config().name
 
     from ..research.api import run_document
@@ -140,5 +178,5 @@ def _backtest(document: Document, out: Path | None) -> None:
     from .terminal import print_result, progress_bar
 
     with progress_bar():
-        result = run_document(document, out or new_folder_in(RUNS, name))
+        result = run_document(document, out or new_folder_in(RUNS, name), report)
     print_result(result)

@@ -16,44 +16,14 @@ from rich.table import Table
 from rich.text import Text
 
 from .. import progress
+from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE
 from ..research.audit import Audit
 from ..research.quality import quality_summary
-from ..research.results import RunResult, StudyResult
 from ..research.targets import Targets
+from ..results import RunResult, TablesResult
 
 _REDRAW_SECONDS = 0.1
 _UNIVERSES_PER_TABLE = 3
-
-# Under each heading: a label, a key of the summary, and its format.
-_SECTIONS = {
-    "": (
-        ("Symbols", "symbols", "{:,}"),
-        ("Members priced", "members_priced", "{:.0%}"),
-        ("First decision", "first_decision", "{}"),
-        ("Last bar", "last_date", "{}"),
-        ("Starting equity", "starting_equity", "{:,.0f}"),
-    ),
-    "Before costs": (
-        ("Final equity", "final_equity_before_costs", "{:,.0f}"),
-        ("Return a year", "cagr_before_costs", "{:+.1%}"),
-        ("Sharpe ratio", "sharpe_before_costs", "{:.2f}"),
-        ("t-statistic", "sharpe_t_stat_before_costs", "{:.2f}"),
-        ("Unit PnL a year", "unit_pnl_annual", "{:+.3f}"),
-    ),
-    "After costs": (
-        ("Final equity", "final_equity", "{:,.0f}"),
-        ("Return a year", "cagr", "{:+.1%}"),
-        ("Sharpe ratio", "sharpe", "{:.2f}"),
-        ("t-statistic", "sharpe_t_stat", "{:.2f}"),
-        ("Worst drawdown", "max_drawdown", "{:.1%}"),
-    ),
-    "Costs": (
-        ("Paid", "costs", "{:,.0f}"),
-        ("Turnover a bar", "turnover", "{:.0%}"),
-        ("Share of volume", "volume_share_median", "{:.2%}"),
-        ("Break-even, bp", "break_even_bps", "{:.2f}"),
-    ),
-}
 
 
 @contextmanager
@@ -118,10 +88,10 @@ def print_targets(found: dict[str, Targets], folder: Path) -> None:
             print_frame(targets.orders, {"held": "{:,.10g}", "target": "{:,}", "order": "{:+,}", "price": "{:,.2f}"})
         for note in targets.notes:
             console.print(note, style="yellow")
-    console.print(f"\nSaved in {folder}", soft_wrap=True)
+    _print_folder(folder)
 
 
-def print_study(result: StudyResult) -> None:
+def print_study(result: TablesResult) -> None:
     """How much each tracked component explains."""
     summary, console = result.summary, _console()
     console.print(result.config["name"], style="bold")
@@ -132,7 +102,31 @@ def print_study(result: StudyResult) -> None:
     print_frame(table, {"eigenvalue": "{:.4g}", "share": "{:.2%}", "cumulative": "{:.2%}"})
     for warning in summary["warnings"]:
         console.print(warning, style="yellow")
-    console.print(f"Saved in {result.folder}", soft_wrap=True)
+    _print_folder(result.folder)
+
+
+def print_any(result: RunResult | TablesResult) -> None:
+    """A result of whichever kind."""
+    if isinstance(result, RunResult):
+        print_result(result)
+    elif result.manifest["kind"] == "study":
+        print_study(result)
+    else:
+        _console().print(
+            f"On the common dates, {result.summary['first_date']} to {result.summary['last_date']}", style="bold"
+        )
+        shown = ["name", "total_return", "sharpe", "sharpe_before_costs", "max_drawdown"]
+        print_frame(result.statistics[shown], COMPARISON_FORMATS)
+        if len(result.settings):
+            print_frame(result.settings, {})
+        print_frame(result.sharpe_differences, COMPARISON_FORMATS)
+        _print_folder(result.folder)
+
+
+def _print_folder(folder: Path | None) -> None:
+    _console().print(f"\nSaved in {folder}", soft_wrap=True)
+    if folder and (folder / "report.html").exists():
+        _console().print(f"Report: {folder / 'report.html'}", soft_wrap=True)
 
 
 def print_frame(frame: pd.DataFrame, formats: dict[str, str]) -> None:
@@ -161,7 +155,7 @@ def print_result(result: RunResult) -> None:
             concerned[warning].append(name)
     for warning, names in concerned.items():
         console.print(warning if len(names) == len(summaries) else f"{', '.join(names)}: {warning}", style="yellow")
-    console.print(f"\nSaved in {result.folder}", soft_wrap=True)
+    _print_folder(result.folder)
 
 
 def _table(summaries: dict[str, dict[str, Any]]) -> Table:
@@ -169,7 +163,7 @@ def _table(summaries: dict[str, dict[str, Any]]) -> Table:
     for name, summary in summaries.items():
         label = f"{name}\n(simulated)" if summary["simulated"] and "simulated" not in name else name
         table.add_column(Text(label), justify="right", overflow="fold")
-    for heading, rows in _SECTIONS.items():
+    for heading, rows in SIDE_BY_SIDE.items():
         if heading:
             table.add_row(Text(heading, style="bold"))
         for label, key, form in rows:

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -109,8 +110,12 @@ class RunConfig(Settings):
     def strategy_params(self, accepted: Mapping[str, Any]) -> dict[str, Any]:
         """The params of a strategy class, whose defaults are `accepted`, with this config's values in place."""
         portfolio = self.portfolio.model_dump(exclude_unset=True)
-        for section, given in (("strategy", self.strategy.params), ("portfolio", portfolio)):
-            check_params(given, accepted, (section,))
+        check_params(self.strategy.params, accepted, ("strategy",))
+        for key in portfolio.keys() - accepted.keys():
+            raise ConfigError(
+                f"does not apply to {Path(self.strategy.name).name}, which sizes its own positions. Remove it.",
+                ("portfolio", key),
+            )
         return {**accepted, **self.strategy.params, **portfolio}
 
     def execution_for(self, universe: str) -> ExecutionSettings:

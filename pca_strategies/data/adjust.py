@@ -30,11 +30,18 @@ def is_unadjusted(
     A close that jumps at a split is unadjusted. With no split to tell by, it is taken to be, unless the
     vendor is known to adjust.
     """
-    if options.adjusted is not None:
-        return np.full(len(prices.symbols), not options.adjusted)
+    if options.adjusted:
+        return np.zeros(len(prices.symbols), dtype=bool)
     split = np.log(_ratios(splits, prices.closes.shape))
     move = np.log(prices.closes / _previous(prices.closes))
     visible = (np.abs(split) >= np.log(_VISIBLE_SPLIT)) & ~np.isnan(move)
+    if (inverted := (visible & (np.abs(move - split) < np.abs(move))).any(axis=0)).any():
+        raise DataError(
+            f"the closes of {prices.symbols[inverted][0]} move with its split column, not against it. "
+            "Write splits as new shares per old share, so that a two-for-one split is 2."
+        )
+    if options.adjusted is not None:
+        return np.ones(len(prices.symbols), dtype=bool)
     jumps = visible & (np.abs(move + split) < np.abs(move))
     smooth = (visible & ~jumps).any(axis=0)
     unadjusted: Mask = jumps.any(axis=0)

@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,16 +15,19 @@ import pyarrow as pa
 from ..arrays import Days, Mask, Names
 from ..config.universes import ReadOptions, Universe
 from ..errors import DataError
-from .files.dates import read_dates
+from .files.dates import SPELT_DATE, read_dates
 from .files.lists import SYMBOL_HEADERS, find_columns, read_lines, symbol_key
+from .files.text import cells_of, delimiter_of
 
 _ALWAYS = (np.datetime64("0001-01-01"), np.datetime64("9999-12-31"))
 _SPELL = {
     "symbol": SYMBOL_HEADERS,
-    "start": "startdate start from fromdate added dateadded entrydate",
-    "end": "enddate end to todate thru removed dateremoved exitdate",
+    "start": "startdate start from fromdate added dateadded entrydate validfrom effectivefrom joined",
+    "end": "enddate end to todate thru removed dateremoved exitdate validto effectiveto left ending delisted",
 }
 _SNAPSHOT = {"symbol": f"tickers symbols members constituents {SYMBOL_HEADERS}", "date": "date asof asofdate"}
+_CHANGES = ("add", "added", "addition", "remove", "removed", "delete", "deleted", "deletion", "drop", "dropped")
+_FAR_FUTURE = r".*\b(?:9999|2[2-9]\d\d)\b.*|^9999\d{4}$"  # a database's way to say "still a member"
 _SEPARATORS = re.compile(r"[\s,;|\"'\[\]]+")
 
 Spell = tuple[np.datetime64, np.datetime64]
@@ -115,15 +119,9 @@ def _from_lines(lines: list[str]) -> Membership:
             spells[symbol].append((_ALWAYS[0] if np.isnat(start) else start, _ALWAYS[1] if np.isnat(end) else end))
         return Membership(dict(spells), _earliest(spells))
 
+    _refuse_unread_history(lines)
     if (table := find_columns(lines, _SNAPSHOT)) is not None and table["date"].nunique() > 1:
-        snapshots: dict[np.datetime64, set[str]] = defaultdict(set)
-        for date, cell in zip(_dates(table["date"]), table["symbol"], strict=True):
-            if np.isnat(date) and cell:
-                raise DataError(f"the row with {cell[:30]} has no date.")
-            snapshots[date].update(_split(cell))
-        snapshots = {date: symbols for date, symbols in snapshots.items() if symbols}
-        spells = _spells_of(snapshots)
-        return Membership(spells, _earliest(spells))
+        return _from_snapshots(table)
     if table is not None:
         return Membership.fixed(symbol for cell in table["symbol"] for symbol in _split(cell))
 
@@ -132,6 +130,28 @@ def _from_lines(lines: list[str]) -> Membership:
     if (table := find_columns(lines, {"symbol": _SNAPSHOT["symbol"]})) is not None:
         return Membership.fixed(symbol for symbol in table["symbol"] if symbol.strip("-"))
     return Membership.fixed(symbol for line in lines for symbol in _split(line.partition("#")[0]))
+
+
+def _from_snapshots(table: pd.DataFrame) -> Membership:
+    snapshots: dict[np.datetime64, set[str]] = defaultdict(set)
+    for date, cell in zip(_dates(table["date"]), table["symbol"], strict=True):
+        if np.isnat(date) and cell:
+            raise DataError(f"the row with {cell[:30]} has no date.")
+        snapshots[date].update(_split(cell))
+    snapshots = {date: snapshots[date] for date in sorted(snapshots) if snapshots[date]}
+    if any(2 * len(later) < len(earlier) for earlier, later in pairwise(snapshots.values())):
+        raise DataError("one date lists under half as many symbols as the date before. List them all each time.")
+    spells = _spells_of(snapshots)
+    return Membership(spells, _earliest(spells))
+
+
+def _refuse_unread_history(lines: list[str]) -> None:
+    """A log of changes, or spells under other headers, would pass for lists of members."""
+    delimiter = delimiter_of(lines[len(lines) // 2][:200])
+    rows = [cells_of(line, delimiter) for line in lines]
+    is_log = any(cell.lower() in _CHANGES and not cell.isupper() for row in rows for cell in row[1:])
+    if is_log or any(sum(map(bool, map(SPELT_DATE.match, row))) > 1 for row in rows):
+        raise DataError("its dates are in a form that is not read. Give it the columns ticker, start_date, end_date.")
 
 
 def _earliest(spells: dict[str, list[Spell]]) -> datetime.date:
@@ -144,6 +164,7 @@ def _split(text: str) -> list[str]:
 
 def _dates(cells: "pd.Series[str]") -> Days:
     """NaT for a cell with no digits, which is a blank or a word such as "present"."""
+    cells = cells.str.replace(_FAR_FUTURE, "", regex=True)
     stamps = read_dates(pa.chunked_array([list(cells)], pa.string()), ReadOptions())
     dates: Days = stamps.distinct[stamps.of_row].astype("datetime64[D]")
     if (unread := cells[np.isnat(dates) & cells.str.contains(r"\d").to_numpy(bool)]).size:

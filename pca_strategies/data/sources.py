@@ -73,7 +73,8 @@ def _online_prices(found: "Download", since: datetime.date, ranges: bool) -> Pri
     table = pd.concat(frames, names=["symbol", "date"])
     # Whatever else the cache may hold, the same config reads the same bars.
     table = table[table.index.get_level_values("date") >= pd.Timestamp(since)]
-    return replace(read_frame(table, ReadOptions(), ranges), unavailable=found.unavailable, notes=found.notes)
+    prices = read_frame(table, ReadOptions(), ranges)
+    return replace(prices, unavailable=found.unavailable, notes=prices.notes + found.notes)
 
 
 def _sectors(path: str, symbols: Names) -> Names:

@@ -57,12 +57,13 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
     Attributes:
         opens_on: orders placed before this date are cancelled.
         margin_calls: how many of an ordinary strategy's orders were rejected for lack of cash.
+        early_orders: how many were cancelled for coming before `opens_on`.
     """
 
     def __init__(self, feeds: list[Any], prices: Prices, execution: ExecutionSettings, max_move: float) -> None:
         super().__init__()
         self.opens_on = datetime.date.min
-        self.margin_calls = 0
+        self.margin_calls = self.early_orders = 0
         self._terms = feeds, prices, execution, max_move
         self._prices, self._costs, self._delistings = prices, Costs.of(execution), Delistings(execution)
         self.setcash(execution.cash)
@@ -86,6 +87,7 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         closed = account.begin(self._prices.bar(account.bars))
         self.check_submitted()
         barred = before.ruined or placed_on < self.opens_on
+        self.early_orders += len(self.pending) * (placed_on < self.opens_on)
         resting = []  # a limit or a stop waits for a price. Left pending, it would fill on the old bar
         for order in [order for order in self.pending if barred or id(order.data) in closed]:
             if barred or order.exectype in AT_MARKET:

@@ -91,7 +91,8 @@ class OrderAccount(Account):
 
     def _read_own_orders(self) -> None:
         """An ordinary strategy's decision is the weights that today's market orders will leave it with."""
-        if (placed := getattr(self._broker, "submitted", ())) and not self.statement.ruined:
+        barred = self.statement.ruined or self.bar.date < getattr(self._broker, "opens_on", self.bar.date)
+        if (placed := getattr(self._broker, "submitted", ())) and not barred:
             shares = self.statement.shares.copy()
             for order in placed:
                 if order.exectype in AT_MARKET:

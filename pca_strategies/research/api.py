@@ -17,19 +17,23 @@ from ..data.files import read_prices
 from ..data.prices import Prices
 from ..engine.panel import build_panel
 from ..errors import ConfigError, suggest
+from ..results import RunResult
 from .audit import Audit, audit
 from .backtest import Backtest
 from .parallel import naming, run_all
 from .plan import Plan, make_plan
 from .plugins import plugin_file
-from .results import RunResult
 from .run_folder import fingerprint, new_manifest, save_run
 from .staging import check_free
 from .targets import Targets, next_targets, read_holdings
 
 
 def run(
-    config: ConfigSource, out: str | os.PathLike[str] | None = None, *, overrides: Mapping[str, Any] | None = None
+    config: ConfigSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    report: bool = True,
 ) -> RunResult:
     """Backtest every universe in a config.
 
@@ -37,11 +41,12 @@ def run(
         config: a YAML file, or a dict of the same shape whose paths start from the working folder.
         out: the run folder to create. Without it nothing is written.
         overrides: values to replace, as `--set` does, such as `{"strategy.top_n": 25}`.
+        report: whether `out` gets report.html.
 
     Raises:
         UserError: if the config, the prices or the folder will not do. The message says why.
     """
-    return run_document(Document.of(config, overrides), None if out is None else Path(out).expanduser())
+    return run_document(Document.of(config, overrides), None if out is None else Path(out).expanduser(), report)
 
 
 def check(config: ConfigSource | Document, *, overrides: Mapping[str, Any] | None = None) -> dict[str, Audit]:
@@ -108,7 +113,7 @@ def load_backtests(plan: Plan) -> list[Backtest]:
     return backtests
 
 
-def run_document(document: Document, out: Path | None) -> RunResult:
+def run_document(document: Document, out: Path | None, report: bool) -> RunResult:
     """Check the config, the folder and the prices, and only then start on the slow part."""
     plan = make_plan(document)
     config = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
@@ -120,4 +125,4 @@ def run_document(document: Document, out: Path | None) -> RunResult:
     files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
     manifest["code"] = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
     result = RunResult(config, manifest, universes)
-    return result if out is None else save_run(result, out)
+    return result if out is None else save_run(result, out, report)

@@ -16,12 +16,12 @@ from ..engine.attach import account_of
 from ..engine.feeds import build_feeds
 from ..engine.panel import build_panel
 from ..errors import StrategyError
+from ..results import UniverseResult, strict_json
 from ..strategies.base import too_few_bars
 from .blame import blaming_user_code
 from .plan import TIMEFRAMES, Plan
 from .plugins import load_plugin
 from .quality import quality_table
-from .results import UniverseResult, strict_json
 from .summary import summarise
 
 OnBar = Callable[[bt.Strategy], None]
@@ -71,7 +71,7 @@ class Backtest:
         if self.data.benchmark_returns is not None:
             tables["daily"]["benchmark_return"] = self.data.benchmark_returns[: len(tables["daily"])]
         tables["quality"] = quality_table(self.prices, tables)
-        del tables["ineligible"]
+        del tables["by_symbol"]
         summary = summarise(self.plan, self.universe, self.data, tables, strategy)
         return UniverseResult(strict_json(summary | {"analyzers": figures}), tables)
 
@@ -86,12 +86,16 @@ class Backtest:
         strategy = load_plugin("strategies", plan.strategy.name)
         cerebro.addstrategy(strategy, **_accepted(strategy, plan.strategy.params))
         inherited = plan.model.model_dump() | {"periods_per_year": plan.config.periods_per_year}
+        watches_broker = not plan.trades_weights
         for plugin in analyzers:
             analyzer, params = load_plugin("analyzers", plugin.name), plugin.params
             if isinstance(params.get("timeframe"), str):
                 params["timeframe"] = TIMEFRAMES[params["timeframe"].lower()]
             shared = _accepted(analyzer, inherited) if hasattr(analyzer, "settings") else {}
             cerebro.addanalyzer(analyzer, **shared | params)
+            watches_broker |= not hasattr(analyzer, "settings")
+        if watches_broker:  # Backtrader's AnnualReturn, and many scripts, read `stats.broker`
+            cerebro.addobserver(bt.observers.Broker)
         cerebro.addanalyzer(_Ticker, on_bar=on_bar)
 
         def today() -> object:

@@ -13,8 +13,8 @@ from typing import Any
 
 from .. import progress
 from ..errors import ConfigError, UserError
+from ..results import UniverseResult
 from .backtest import Backtest, OnBar
-from .results import UniverseResult
 
 _WORTH_FORKING_BARS = 300  # bars that would run beside the longest universe's; a fork costs about 50 of them
 _POLL_SECONDS = 0.1

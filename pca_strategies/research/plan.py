@@ -12,9 +12,9 @@ from ..config.settings import ModelSettings, PortfolioSettings
 from ..config.universes import anchor
 from ..engine.panel import PER_SYMBOL_ANALYZERS, needs_feeds
 from ..errors import ConfigError, Key, suggest
+from ..results import is_plain, strict_json
 from ..strategies.base import PortfolioStrategy, RankingStrategy
 from .plugins import load_plugin, plugin_file
-from .results import is_plain, strict_json
 
 # Left alone, Backtrader's Sharpe ratio uses yearly returns and a 1% rate, and is often None.
 _DAILY_SHARPE = {"timeframe": "days", "annualize": True, "riskfreerate": 0.0}

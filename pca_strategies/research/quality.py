@@ -24,7 +24,7 @@ def quality_table(prices: Prices, tables: dict[str, pd.DataFrame]) -> pd.DataFra
     table["suspect_ticks"] = by_symbol(events[events["event"].str.startswith("suspect")])
     table["possible_splits"] = by_symbol(splits)
     table["suspect_pnl"] = by_symbol(moves, moves["amount"]).astype(float)
-    return pd.concat([table, tables["ineligible"]], axis=1)
+    return pd.concat([table, tables["by_symbol"].drop(columns="symbol")], axis=1)
 
 
 def quality_summary(table: pd.DataFrame) -> dict[str, dict[str, Any]]:

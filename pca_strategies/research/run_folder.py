@@ -19,14 +19,14 @@ import pyarrow as pa
 from ..config.yaml_text import dump_yaml, parse_yaml
 from ..data.prices import Prices
 from ..errors import ConfigError, RunFolderError
+from ..results import RunResult, TablesResult, UniverseResult
 from ..version import VERSION
-from .results import RunResult, StudyResult, UniverseResult
 from .staging import staged
 from .table_files import read_table, table_path, write_table
 
 FORMAT_VERSION = 1
 
-Result = TypeVar("Result", RunResult, StudyResult)
+Result = TypeVar("Result", RunResult, TablesResult)
 
 _LIBRARIES = ("backtrader", "numpy", "pandas", "pyarrow", "scipy")
 
@@ -61,7 +61,7 @@ def new_folder_in(parent: Path, name: str) -> Path:
     return parent / f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{slug}-{secrets.token_hex(2)}"
 
 
-def save_run(result: Result, folder: Path) -> Result:
+def save_run(result: Result, folder: Path, report: bool) -> Result:
     """Write `result` as the new folder `folder`, whole or not at all."""
     by_folder = result.tables_by_folder()
     rows = {name: {title: len(table) for title, table in tables.items()} for name, tables in by_folder.items()}
@@ -73,15 +73,50 @@ def save_run(result: Result, folder: Path) -> Result:
                 write_table(table, table_path(stage / name, title))
         (stage / "config.yaml").write_text(dump_yaml(result.config), encoding="utf-8")
         _write_json(result.summary, stage / "summary.json")
+        if report:
+            _write_report(result, stage / "report.html")
         _write_json(result.manifest, stage / "manifest.json")
     return replace(result, folder=folder)
+
+
+def _write_report(result: RunResult | TablesResult, path: Path) -> None:
+    from ..report import render
+
+    path.write_text(render(result), encoding="utf-8")
+
+
+def rebuild_report(result: RunResult | TablesResult) -> Path:
+    """Write the report of a saved run again, in one step."""
+    assert result.folder
+    partial = result.folder / f".partial-{secrets.token_hex(6)}"
+    try:
+        _write_report(result, partial)
+        return partial.replace(result.folder / "report.html")
+    except OSError as error:
+        raise RunFolderError(f"cannot write the report in {result.folder}: {error.strerror}.") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def list_runs(parent: Path) -> pd.DataFrame:
+    """A row for each run folder in `parent`, oldest first, read from its summary alone."""
+    rows = []
+    for folder in sorted(path.parent for path in parent.glob("[!.]*/manifest.json")):
+        try:
+            manifest, summary = (json.loads((folder / f"{name}.json").read_bytes()) for name in ("manifest", "summary"))
+            finals = (f"{name} {own['final_equity']:,.0f}" for name, own in summary.get("universes", {}).items())
+            rows.append((str(folder), manifest["created"], manifest["kind"], ", ".join(finals)))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            rows.append((str(folder), "", "damaged", ""))
+    return pd.DataFrame(sorted(rows, key=lambda row: row[1]), columns=["folder", "created", "kind", "final_equity"])
 
 
 def _write_json(value: Any, path: Path) -> None:
     path.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def load_run(folder: str | os.PathLike[str]) -> RunResult | StudyResult:
+def load_run(folder: str | os.PathLike[str]) -> RunResult | TablesResult:
     """The result that was saved in `folder`.
 
     Raises:
@@ -103,8 +138,8 @@ def load_run(folder: str | os.PathLike[str]) -> RunResult | StudyResult:
             name: {title: _read_table(root, name, title, rows) for title, rows in own.items()}
             for name, own in manifest["tables"].items()
         }
-        if manifest["kind"] == "study":
-            return StudyResult(config, manifest, summary, tables["."], root)
+        if manifest["kind"] != "backtest":
+            return TablesResult(config, manifest, summary, tables["."], root)
         universes = {name: UniverseResult(summary["universes"][name], own) for name, own in tables.items()}
     except (OSError, ValueError, ConfigError, KeyError, TypeError, pa.ArrowException) as error:
         raise RunFolderError(f"{root} is damaged ({error}). Restore it, or rerun its config.yaml.") from None

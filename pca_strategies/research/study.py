@@ -14,9 +14,9 @@ from ..config.study import StudyConfig
 from ..config.universes import anchor
 from ..data.sources import load_series
 from ..errors import ConfigError, DataError
+from ..results import TablesResult, strict_json
 from . import factor_steps as steps
 from .curve import component_names, maturities
-from .results import StudyResult, strict_json
 from .run_folder import new_manifest, save_run
 from .staging import check_free
 
@@ -26,14 +26,16 @@ def factors(
     out: str | os.PathLike[str] | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
+    report: bool = True,
     **settings: Any,
-) -> StudyResult:
+) -> TablesResult:
     """Run a factor study.
 
     Args:
         source: a config, or a DataFrame of levels, dates × series.
         out: the run folder to create. Without it nothing is written.
         overrides: values to replace, as `--set` does.
+        report: whether `out` gets report.html.
         **settings: top-level settings, such as `series` and `window`.
     """
     document = Document.of({} if isinstance(source, pd.DataFrame) else source, {**settings, **(overrides or {})})
@@ -50,13 +52,15 @@ def factors(
         levels, hashes = load_series(config.data, list(config.series), config.start, config.end)
     if config.start or config.end:
         days = pd.DatetimeIndex(levels.index).tz_localize(None).normalize()
-        levels = levels[(days >= pd.Timestamp(config.start or days.min())) & (days <= pd.Timestamp(config.end or days.max()))]
+        levels = levels[
+            (days >= pd.Timestamp(config.start or days.min())) & (days <= pd.Timestamp(config.end or days.max()))
+        ]
 
     summary, tables = _study(levels, config)
     digest = hashlib.sha256(np.ascontiguousarray(levels[summary["series"]].to_numpy(float)).data).hexdigest()
     manifest = new_manifest("study", {"sha256": digest, "files": hashes})
-    result = StudyResult(config.model_dump(mode="json", exclude_none=True), manifest, strict_json(summary), tables)
-    return result if folder is None else save_run(result, folder)
+    result = TablesResult(config.model_dump(mode="json", exclude_none=True), manifest, strict_json(summary), tables)
+    return result if folder is None else save_run(result, folder, report)
 
 
 def _anchored(config: StudyConfig, folder: Path) -> StudyConfig:

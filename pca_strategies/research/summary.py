@@ -20,7 +20,8 @@ def summarise(
     config, daily, prices = plan.config, tables["daily"], data.prices
     first_decision = plan.model.lookback - 1
     if not plan.trades_weights:  # nothing tells when it was ready, so count from the order of its first fill
-        first_decision = max(int((daily["traded_value"] > 0).argmax()) - 1, 0)
+        opening = int(prices.dates.searchsorted(np.datetime64(config.start))) if config.start else 0
+        first_decision = max(int((daily["traded_value"] > 0).argmax()) - 1, opening)
     ruined = prices.dates[daily["equity"].to_numpy() <= 0]
     summary = {
         "simulated": config.universes[universe].source == "simulated",
@@ -48,7 +49,7 @@ def summarise(
         listings = np.isnan(prices.closes).argmin(axis=0)
         waits = type(strategy).prenext is bt.Strategy.prenext and listings.any()
         latest = f"{prices.symbols[listings.argmax()]} on {prices.dates[listings.max()]}" if waits else None
-        warnings += ordinary_strategy_warnings(latest, strategy.broker.margin_calls)
+        warnings += ordinary_strategy_warnings(latest, strategy.broker.margin_calls, strategy.broker.early_orders)
         if len(daily) < plan.model.lookback and plan.analyzers:
             warnings.append(f"There are too few bars for a factor model with a lookback of {plan.model.lookback}.")
     return summary | {"verdict": verdict_for(summary), "warnings": warnings}

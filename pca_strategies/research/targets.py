@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..data.files.lists import SYMBOL_HEADERS, read_columns, symbol_key
+from ..data.files.lists import SYMBOL_HEADERS, find_columns, read_columns, read_lines, symbol_key
 from ..data.files.numbers import read_numbers
 from ..engine.attach import account_of
 from ..errors import DataError, StrategyError
@@ -42,8 +42,10 @@ class Targets:
 
 
 def read_holdings(path: Path) -> "pd.Series[float]":
-    """Shares by symbol, negative when short. Lots of one symbol are added up."""
+    """Shares by symbol, negative when short or when a `side` column says so. Lots of one symbol are added up."""
     table = read_columns(path, {"symbol": SYMBOL_HEADERS, "shares": _SHARES_HEADERS})
+    sides = find_columns(read_lines(path), {"symbol": SYMBOL_HEADERS, "side": "side longshort direction ls"})
+    table["short"] = False if sides is None else sides["side"].str.lower().str.startswith(("s", "-"))
     table = table[(table["symbol"] != "") & ~table["symbol"].str.upper().isin(_TOTAL)]
     try:
         (shares,) = read_numbers([pa.chunked_array([list(table["shares"])], pa.string())], None, False)
@@ -53,7 +55,7 @@ def read_holdings(path: Path) -> "pd.Series[float]":
         ) from None
     if not np.isfinite(shares).all():
         raise DataError(f"{path}: {table['symbol'][~np.isfinite(shares)].iloc[0]} has no number of shares. Add it.")
-    return pd.Series(shares).groupby(table["symbol"].to_numpy()).sum()
+    return pd.Series(np.where(table["short"], -np.abs(shares), shares)).groupby(table["symbol"].to_numpy()).sum()
 
 
 def next_targets(backtest: Backtest, holdings: "pd.Series[float] | None", equity: float | None) -> Targets:

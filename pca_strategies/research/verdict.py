@@ -78,8 +78,8 @@ def _price_warnings(summary: dict[str, Any]) -> list[str]:
     return warnings
 
 
-def ordinary_strategy_warnings(latest_listing: str | None, margin_calls: int) -> list[str]:
-    """Two things that Backtrader does to an ordinary strategy in silence."""
+def ordinary_strategy_warnings(latest_listing: str | None, margin_calls: int, early_orders: int) -> list[str]:
+    """What happens to an ordinary strategy that it might not notice."""
     warnings = []
     if latest_listing:
         warnings.append(
@@ -88,4 +88,6 @@ def ordinary_strategy_warnings(latest_listing: str | None, margin_calls: int) ->
         )
     if margin_calls:
         warnings.append(f"Orders rejected for lack of cash: {margin_calls}.")
+    if early_orders:
+        warnings.append(f"Orders cancelled for coming before `start`: {early_orders}.")
     return warnings

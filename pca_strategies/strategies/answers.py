@@ -27,6 +27,8 @@ def ask(method: Callable[[Window], Any], window: Window, universe: Names, if_abs
     if isinstance(answer, pd.Series) and not (len(answer) and pd.api.types.is_integer_dtype(answer.index)):
         if answer.index.has_duplicates or (len(answer) and not answer.index.isin(universe).any()):
             raise wrong_answer(method, window, "labels that are repeated or are not symbols")
+        if if_absent == 0 and (unknown := answer.index[~answer.index.isin(universe) & (answer != 0)]).size:
+            raise wrong_answer(method, window, f"a weight for {unknown[0]!r}, which is not in the universe")
         answer = answer.reindex(window.symbols, fill_value=if_absent)
     elif isinstance(answer, pd.Series):
         answer = answer.sort_index()

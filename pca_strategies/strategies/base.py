@@ -96,7 +96,9 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
 
     def _check_breadth(self) -> None:
         if not self._most_eligible:
-            raise DataError("no symbol was eligible on any bar. Check the prices, the members and min_coverage.")
+            raise DataError(
+                "no symbol was eligible on any bar. Check the members, min_coverage, and that these are prices."
+            )
 
 
 class RankingStrategy(PortfolioStrategy):

@@ -171,6 +171,32 @@ def test_every_unreadable_file_is_named_and_can_be_excluded(folder):
     assert_closes(ps.read_prices(folder, exclude=["GONE", "VOID.csv", "BA*", "WORD"]))
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "message"),
+    [
+        ("date,symbol,close,adj_close\n2020-12-31,A,10,8", "date,symbol,close\n2021-01-04,A,10", "others only a close"),
+        ("date,close\n13/01/2020,5\n14/01/2020,5", "date,close\n01/06/2020,5\n01/07/2020,5", "other.csv: .*ambiguous"),
+    ],
+)
+def test_files_that_do_not_go_together(tmp_path, one, other, message):
+    (tmp_path / "one.csv").write_text(one)
+    (tmp_path / "other.csv").write_text(other)
+    with pytest.raises(ps.DataError, match=message):
+        ps.read_prices(tmp_path)
+
+
+def test_a_workbooks_numbers_keep_their_value_beside_text_with_decimal_commas(tmp_path):
+    pd.DataFrame({"A": [1.125, 1.12], "B": ["2,5", "2,6"], "Total": [9, 9]}, DATES[:2]).to_excel(
+        tmp_path / "mixed.xlsx"
+    )
+    assert ps.read_prices(tmp_path / "mixed.xlsx").closes.tolist() == [[1.125, 2.5], [1.12, 2.6]]
+
+
+def test_symbols_that_are_dropped_or_doubled_are_named(read):
+    dropped, doubled = read("date,A,BRK.B,BRK-B\n2021-01-04,,5,6").notes
+    assert (dropped.endswith(": A."), doubled.endswith("BRK-B, BRK.B.")) == (True, True)
+
+
 def test_prices_that_are_not_real_are_missing(read):
     cells = ["1.5", "", "0", "-2", "inf", "null", "#N/A", "."]
     text = "date,A,B\n" + "".join(f"2021-01-{day + 10},{cell},1\n" for day, cell in enumerate(cells))
@@ -241,6 +267,10 @@ def test_what_is_ambiguous_is_refused_with_the_setting_that_settles_it(read, tex
         ("date,symbol,close\n2021-01-04,A,5\n2021-01-04,,6", "has no symbol"),
         ("date,A,A\n2021-01-04,5,6", "A heads two columns"),
         ("date,close,adj_close\n2021-01-04,5,", "adjusted close is empty"),
+        ("date,symbol,close,adj_close\n2021-01-04,A,5,\n2021-01-04,B,5,5", "empty on every row of A"),
+        ("date,A,date,B\n2021-01-04,5,2021-01-05,6", "several columns called date"),
+        ("date,close,split factor\n2021-01-04,90,1\n2021-01-05,60,0.6667", "move with its split column"),
+        ("date,close,ajexdi\n2021-01-04,90,2", "or a factor for it"),
         ("date,close\n2021-01-04,0", "no price above zero"),
         ("2021-01-04,5\n2021-01-05,6", "no header"),
     ],

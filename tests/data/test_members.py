@@ -27,7 +27,7 @@ def spells(*rows):
 
 
 DATED = {
-    "spells": spells("BRK.B,2000-01-03,2021-03-01", "NA,2021-02-15,2021-02-22", "NA,2021-04-01,"),
+    "spells": spells("BRK.B,2000-01-03,2021-03-01", "NA,2021-02-15,2021-02-22", "NA,2021-04-01,9999-12-31"),
     "spells, day first": spells("BRK.B,03/01/2000,01/03/2021", "NA,15/02/2021,22/02/2021", "NA,01/04/2021,present")
     .replace("2000-01-03", "03/01/2000")
     .replace(",", ";"),
@@ -91,6 +91,9 @@ def test_too_few_priced_members_stop_the_run(run):
         (spells().replace("2000-01-03", "2021-03-01"), "known from 2021-03-01"),
         (spells("NA,2021-03-01,2020-01-01"), "before it joins"),
         (spells("NA,2021,"), "'2021' is not a date"),
+        ("ticker,in,out\nNA,2020-01-01,2021-03-01\nS002,2020-01-01,", "a form that is not read"),
+        ("date,ticker,action\n2020-01-01,NA,add\n2021-03-01,NA,remove", "a form that is not read"),
+        ("date,ticker\n2020-01-01,NA\n2020-01-01,S002\n2020-01-01,S003\n2021-03-01,NA", "under half as many"),
         ("Symbol\n", "names no symbols"),
     ],
 )

@@ -94,12 +94,15 @@ def test_a_limit_order_sees_the_true_low_and_never_fills_on_a_bar_that_is_missin
 
 def test_an_ordinary_strategy_does_not_trade_before_start():
     closes = clean_market(1)
-    assert ordinary(closes, Cross, start=closes.index[50]).fills["date"].min() > closes.index[50]
+    result = ordinary(closes, Cross, start=closes.index[50])
+    assert result.fills["date"].min() > closes.index[50] <= result.weights["date"].min()
+    assert not result.daily["unit_pnl"][:52].any()
+    assert any("coming before `start`" in warning for warning in result.summary["warnings"])
 
 
 @pytest.mark.parametrize("engine", ["panel", "feeds"])
 def test_backtraders_value_analyzers_from_a_config(engine):
-    analyzers = ["time_return", "DrawDown", "sharpe_ratio", {"name": "Returns", "timeframe": "days"}]
+    analyzers = ["time_return", "DrawDown", "sharpe_ratio", "AnnualReturn", {"name": "Returns", "timeframe": "days"}]
     result = backtest(clean_market(2), execution={"engine": engine}, analyzers=analyzers)
     stock, returns = result.summary["analyzers"], result.daily["return"]
     np.testing.assert_allclose(list(stock["time_return"].values()), returns, atol=1e-14)

@@ -33,6 +33,11 @@ def test_orders_are_whole_shares_at_unadjusted_prices(config, tmp_path):
     assert all(text in notes for text in ("ends on 2021-02-05", "XYZ", "equity of 1,000.00"))
 
 
+def test_a_side_column_marks_shorts(config, tmp_path):
+    (tmp_path / "held.csv").write_text("symbol,shares,side\nNA,2,Short\nCASH,1100,\n")
+    assert ps.targets(config, tmp_path / "held.csv")["a"].orders["order"].tolist() == [-6, 16, 2]
+
+
 def test_without_a_cash_row_the_equity_is_the_configs_and_that_is_said(config):
     targets = ps.targets(config, {"NA": 2})["a"]
     assert targets.orders["target"].tolist() == [-6250, 0, 16666]

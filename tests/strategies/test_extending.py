@@ -121,6 +121,15 @@ def test_own_weights_by_label_with_an_init_and_a_start_that_do_not_call_ours():
     assert weights[["symbol", "weight"]].to_numpy().tolist() == [["S001", -0.2], ["S003", 0.5]]
 
 
+def test_a_weight_for_a_misspelt_symbol_is_an_error():
+    class Typo(ps.PortfolioStrategy):
+        def weights(self, window):
+            return {"S003": 0.6, "S0O1": 0.4}
+
+    with pytest.raises(ps.StrategyError, match="'S0O1', which is not in the universe"):
+        backtest(clean_market(0), {"name": Typo, "lookback": 20}, small=False)
+
+
 def test_the_window_shows_the_past_of_the_eligible_symbols_and_keeps_showing_it(tmp_path):
     windows = []
 

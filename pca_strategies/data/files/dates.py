@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Days
+from ...arrays import Days, Mask
 from ...config.universes import ReadOptions
 from ...errors import DataError
 
@@ -22,6 +22,7 @@ _DAY_AND_TIME = re.compile(
     r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?P<day>.*?)"
     r"(?:[ T,]+(?P<time>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?) ?(?P<zone>.*))?$"
 )
+_YEAR_LAST = re.compile(r"\d{1,2}[-/. ]+\d{1,2}[-/. ]")
 _UTC = ("Z", "UTC", "GMT", "+00:00", "+0000", "+00")
 
 # With every separator turned into a slash.
@@ -44,6 +45,12 @@ class Stamps:
 
     distinct: Days
     of_row: np.ndarray[tuple[int], np.dtype[np.int32]]
+    order_inferred: bool = False
+
+    def settle_the_order(self) -> Mask:
+        """(rows,) those that read only one way, day first or month first."""
+        day = (self.distinct.astype("datetime64[D]") - self.distinct.astype("datetime64[M]")).astype(np.int64) + 1
+        return np.asarray(day > 12)[self.of_row]
 
 
 def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
@@ -51,7 +58,7 @@ def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     encoded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
-    distinct = encoded.dictionary
+    distinct, inferred = encoded.dictionary, False
     if pa.types.is_timestamp(distinct.type) or pa.types.is_date(distinct.type):
         stamps = pd.DatetimeIndex(distinct.to_pandas(date_as_object=False))
         in_utc = str(stamps.tz) in _UTC
@@ -60,10 +67,11 @@ def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
         numeric = pa.types.is_floating(distinct.type) or pa.types.is_integer(distinct.type)
         texts = [f"{x:.6f}" if numeric and x is not None else str(x or "").strip() for x in distinct.to_pylist()]
         stamps, in_utc = _parse(texts, options.date_format)
+        inferred = options.date_format is None and any(map(_YEAR_LAST.match, texts))
     local = (_to_exchange_time(stamps, options.timezone) if in_utc else stamps).to_numpy("datetime64[s]")
     if (wild := local[(local < _EARLIEST) | (local > _LATEST)]).size:
         raise DataError(f"a date reads as {wild[0]}. Correct it, or set `date_format`, such as '%d/%m/%Y'.")
-    return Stamps(local, encoded.indices.to_numpy())
+    return Stamps(local, encoded.indices.to_numpy(), inferred)
 
 
 def _parse(texts: list[str], date_format: str | None) -> tuple[pd.DatetimeIndex, bool]:

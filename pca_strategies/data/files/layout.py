@@ -1,5 +1,6 @@
 """Which column is which: long, wide, one symbol, or several fields for each of several symbols."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from .headers import Field, field_of, meaning, plain, split_header
 
 PRICE_FIELDS: tuple[Field, ...] = ("close", "adj_close", "open", "adj_open", "volume", "split", "dividend")
 RANGE_FIELDS: tuple[Field, ...] = ("high", "low")
+_NOT_SYMBOLS = ("year", "month", "weekday", "total", "average")  # unless in capitals
+_ADJUSTMENTS = re.compile("adj|ajex|facpr")  # Compustat's and CRSP's factors too
 _INDEX_HEADERS = ("", "index", "indexlevel0", "unnamed0")
 
 Headers = dict[int, str]
@@ -35,7 +38,14 @@ class Layout:
 def _date_and_others(all_headers: list[str], options: ReadOptions) -> tuple[int, Headers]:
     headers = dict(enumerate(all_headers))
     date = _date(headers, options)
-    return date, {at: name for at, name in headers.items() if at != date and plain(name) not in _INDEX_HEADERS}
+    if headers[date] and sum(name.partition(".")[0] == headers[date] for name in all_headers) > 1:
+        raise DataError(f"it has several columns called {headers[date]}. Join them on one, or give each its own file.")
+    skipped = [
+        at
+        for at, name in headers.items()
+        if plain(name) in _INDEX_HEADERS or (name.lower() in _NOT_SYMBOLS and not name.isupper())
+    ]
+    return date, {at: name for at, name in headers.items() if at != date and at not in skipped}
 
 
 def series_layout(all_headers: list[str], options: ReadOptions) -> Layout:
@@ -120,9 +130,10 @@ def _values(headers: Headers, options: ReadOptions, fields: tuple[Field, ...]) -
         found["split"] = found["dividend"] = None
     elif found["close"] is None:
         raise DataError(f"no column is clearly the price among {_listed(headers)}. Set `price_column`.")
-    elif unknown := [name for name in headers.values() if "adj" in plain(name) and not meaning(name)]:
+    elif unknown := [name for name in headers.values() if _ADJUSTMENTS.search(plain(name)) and not meaning(name)]:
         raise DataError(
-            f"'{unknown[0]}' may be the adjusted close. Set `price_column` to it or to {headers[found['close']]}."
+            f"'{unknown[0]}' may be the adjusted close, or a factor for it. "
+            f"Set `price_column` to an adjusted close or to {headers[found['close']]}."
         )
     return {field: at for field, at in found.items() if at is not None}
 

@@ -24,7 +24,7 @@ def _pattern(decimal: str) -> str:
 
 def has_number(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Whether each cell could be a number."""
-    return pc.match_substring_regex(cells.cast(pa.string()), r"^\W*[A-Z]{0,3}\W*\d[^a-zA-Z]*$").fill_null(False)
+    return pc.match_substring_regex(cells.cast(pa.string()), r"^\W*[A-Z]{0,3}\W*\d[^a-df-zA-Z]*$").fill_null(False)
 
 
 def read_numbers(columns: list[pa.ChunkedArray], decimal: str | None, decimal_comma_likely: bool) -> list[Floats]:

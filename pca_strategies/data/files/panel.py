@@ -1,6 +1,7 @@
 """Records from any number of sheets, laid out as one panel of dates × symbols."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 
 from ...arrays import Days, Floats, Indices, Names, real_prices
 from ...config.universes import MAX_PRICES, ReadOptions
-from ...errors import DataError
+from ...errors import DataError, some_of
 from ..adjust import adjust, is_unadjusted
 from ..prices import Prices
 from .headers import Field
+from .lists import symbol_key
 from .records import Records
 
 
@@ -49,13 +51,30 @@ def build_series(sheets: list[Records], options: ReadOptions) -> pd.DataFrame:
 def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
     """One panel, without the dates and the symbols that have no real price."""
     dates, symbols = _axes(sheets)
+    notes = _check_adjustment(sheets)
     rows = [_Rows(_cells(records, dates, symbols), _alike(records.values), records) for records in sheets]
+    _refuse_nameless(rows, dates, symbols)
     panels = _scatter(rows, dates, symbols, options)
 
     real = ~np.isnan(panels["close"])
-    if symbols[0] == "" and real[:, 0].any():
-        raise DataError(f"a price on {dates[real[:, 0].argmax()]} has no symbol. Add it, or delete the row.")
-    columns = real.any(axis=0) & np.array([symbol not in options.exclude for symbol in symbols])
+    wanted = np.array([symbol not in (*options.exclude, "") for symbol in symbols])
+    columns = real.any(axis=0) & wanted
+    if (
+        "quoted" in panels
+        and (lost := symbols[wanted & ~columns][~np.isnan(panels["quoted"][:, wanted & ~columns]).all(axis=0)]).size
+    ):
+        raise DataError(
+            f"the adjusted close is empty on every row of {some_of(lost)}. "
+            "Fill it in, `exclude` them, or set `price_column` to the close to use that throughout."
+        )
+    notes += [
+        f"Left out for having no price above zero: {some_of(empty)}."
+        for empty in [symbols[wanted & ~columns]]
+        if len(empty)
+    ]
+    spellings = Counter(map(symbol_key, symbols[columns]))
+    if twins := [symbol for symbol in symbols[columns] if spellings[symbol_key(symbol)] > 1]:
+        notes.append(f"These are traded as separate symbols, though they are spelt nearly alike: {some_of(twins)}.")
     priced = real[:, columns].any(axis=1)
     if not priced.any():
         raise DataError("there is no price above zero. Check the file and `exclude`, or set `price_column`.")
@@ -64,11 +83,35 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
 
     others: list[Any] = [panels.get(name) for name in ("open", "volume", "quoted", "high", "low")]
     prices = Prices(dates[priced], symbols[columns], panels["close"], *others)
+    prices = replace(prices, notes=tuple(notes))
     if "split" in panels or "dividend" in panels:
         splits, dividends = panels.get("split"), panels.get("dividend")
         by_vendor = any(records.adjusted_by_vendor for records in sheets)
         return adjust(prices, splits, dividends, is_unadjusted(prices, splits, dividends, options, by_vendor))
     return prices
+
+
+def _check_adjustment(sheets: list[Records]) -> list[str]:
+    """Adjusted closes joined to quoted ones would make a return that never happened."""
+    adjusted = {name for own in sheets if "adj_close" in own.values for name in own.symbols} - {""}
+    quoted = {
+        name for own in sheets if not own.values.keys() & {"adj_close", "split", "dividend"} for name in own.symbols
+    }
+    if both := sorted(adjusted & quoted):
+        raise DataError(
+            f"some files have an adjusted close for {some_of(both)}, and others only a close. "
+            "Give every file the same columns, or set `price_column` to the close."
+        )
+    if adjusted and (quoted := quoted - {""}):
+        return [f"Unlike the other symbols, these have no adjusted close: {some_of(sorted(quoted))}."]
+    return []
+
+
+def _refuse_nameless(rows: list[_Rows], dates: Days, symbols: Names) -> None:
+    for sheet in rows:
+        blank = np.array([not name for name in sheet.records.symbols])
+        if blank.any() and (cells := sheet.cells[blank[sheet.records.symbol_codes] & (sheet.values["close"] > 0)]).size:
+            raise DataError(f"a price on {dates[cells[0] // len(symbols)]} has no symbol. Add it, or delete the row.")
 
 
 def _cells(records: Records, dates: Days, symbols: Names) -> Indices:
@@ -79,8 +122,6 @@ def _cells(records: Records, dates: Days, symbols: Names) -> Indices:
 
 def _alike(values: dict[Field, Floats]) -> dict[str, Floats]:
     """Total-return `close` and `open`, the `quoted` close if that differs, and the rest. Empties `values`."""
-    if "close" in values and "adj_close" in values and np.isnan(values["adj_close"]).all():
-        raise DataError("the adjusted close is empty on every row. Set `price_column` to the close to use that.")
     priced: tuple[Field, ...] = ("close", "adj_close", "open", "adj_open", "high", "low")
     prices = {name: real_prices(values.pop(name)) for name in priced if name in values}
     alike: dict[str, Floats] = {name: values.pop(name) for name in list(values)}
@@ -125,7 +166,7 @@ def _one_per_cell(rows: list[_Rows], dates: Days, symbols: Names, options: ReadO
             raise DataError(f"{symbols[column]} has two different prices on {dates[row]}: {both}. {remedy}")
 
     for name in table.filter(["close", "open"]).columns:
-        refuse_differing(bar, name, "Delete the wrong row, or set `symbol_column` if they are two symbols.")
+        refuse_differing(bar, name, "Delete the wrong row; or set `symbol_column` or `sheet`, if one is not its price.")
     if options.intraday == "refuse":
         refuse_differing(["cell"], "close", "There are several bars a day: set `intraday: last` to use the last.")
     days = table.groupby(bar, dropna=False).max().groupby("cell")

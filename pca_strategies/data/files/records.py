@@ -49,6 +49,12 @@ def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) ->
 
     stamps = read_dates(cells[layout.date], options)
     stamp_codes = stamps.of_row
+    if (
+        files is not None
+        and stamps.order_inferred
+        and len(set(files[stamps.settle_the_order()])) < len(sheet.own_symbols)
+    ):
+        raise DataError("one file's dates must not settle another's.")  # the caller then reads them apart
     if np.isnat(stamps.distinct).any():
         dated = ~np.isnat(stamps.distinct)[stamp_codes]
         _refuse_undated_prices(dated, cells, layout, files)

@@ -1,9 +1,11 @@
 """From a file's bytes to the tables inside it: through compression, archives and workbooks."""
 
 import bz2
+import decimal
 import gzip
 import io
 import lzma
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -104,6 +106,14 @@ def _parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
     return [Part(name, stem(name), str(decoded))]
 
 
+def _unmarked(cell: object) -> object:
+    """1.125 as 1125e-3, which means the same whichever decimal mark the sheet's text cells have."""
+    if not isinstance(cell, float) or cell.is_integer() or not math.isfinite(cell):
+        return cell
+    sign, digits, exponent = decimal.Decimal(repr(cell)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+
+
 def _worksheets(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
     """Each sheet as CSV text, so that titles, footers and numbers typed as text are handled in one place."""
     from python_calamine import CalamineError
@@ -115,7 +125,9 @@ def _worksheets(name: str, data: bytes, sheet: str | None, limit: int) -> list[P
         sheets = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="calamine")
     except CalamineError as error:
         raise DataError(f"it is not a workbook that can be opened ({error}). Save it again.") from None
-    texts = {title: cells.to_csv(header=False, index=False) for title, cells in sheets.items() if cells.size}
+    texts = {
+        title: cells.map(_unmarked).to_csv(header=False, index=False) for title, cells in sheets.items() if cells.size
+    }
     if sheet is not None:
         if sheet not in texts:
             raise DataError(f"it has no sheet '{sheet}'. Set `sheet` to one of {', '.join(texts)}.")

@@ -1,6 +1,8 @@
 """What a run gives back, fresh or from disk."""
 
 import datetime
+import html
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import suggest
+from .errors import suggest
 
 
 class _HasTables:
@@ -29,8 +31,8 @@ class _HasTables:
 
 
 @dataclass(frozen=True, eq=False)
-class StudyResult(_HasTables):
-    """A factor study. A table is also an attribute, as in `result.variance`. The rest is as in `RunResult`."""
+class TablesResult(_HasTables):
+    """A factor study or a comparison. It is like a `RunResult`, and each table is also an attribute."""
 
     config: dict[str, Any]
     manifest: dict[str, Any]
@@ -43,7 +45,13 @@ class StudyResult(_HasTables):
         return {".": self.tables}
 
     def __repr__(self) -> str:
-        return f"{self.config['name']}\n{self.tables['variance'].head(10).to_string(index=False)}"
+        return f"{self.config['name']}\n{self._headline().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return _as_html(self.config["name"], self._headline().set_index(self._headline().columns[0]), [])
+
+    def _headline(self) -> pd.DataFrame:
+        return next(iter(self.tables.values())).head(20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +108,19 @@ class RunResult:
         headline = ["simulated", "final_equity", "final_equity_before_costs", "sharpe", "unit_pnl_annual"]
         return f"{self.config['name']}\n{self.table().loc[headline]}"
 
+    def _repr_html_(self) -> str:
+        notes = [
+            f"{name}: {text}"
+            for name, x in self.universes.items()
+            for text in (x.summary["verdict"], *x.summary["warnings"])
+        ]
+        return _as_html(self.config["name"], self.table(), notes)
+
+
+def _as_html(title: str, table: pd.DataFrame, notes: list[str]) -> str:
+    paragraphs = "".join(f"<p>{html.escape(note)}</p>" for note in notes)
+    return f"<h3>{html.escape(title)}</h3>{paragraphs}{table.to_html(float_format='{:,.4f}'.format)}"
+
 
 def is_plain(value: Any) -> bool:
     """Whether YAML can hold `value` as it is."""
@@ -116,6 +137,8 @@ def strict_json(value: Any) -> Any:
         return {str(strict_json(key)): strict_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [strict_json(item) for item in value]
+    if hasattr(value, "to_plotly_json"):
+        return {"plotly": json.loads(value.to_json())}
     if hasattr(value, "tolist"):
         return strict_json(value.tolist())
     if isinstance(value, float):

@@ -1,0 +1,42 @@
+"""One self-contained HTML page for a result. It uses only what a run folder holds."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..results import RunResult, TablesResult
+
+if TYPE_CHECKING:
+    from .blocks import Page
+
+
+def _page(result: RunResult | TablesResult) -> "Page":
+    from .backtest import backtest_page
+    from .comparison import comparison_page
+    from .study import study_page
+
+    if isinstance(result, RunResult):
+        return backtest_page(result)
+    return study_page(result) if result.manifest["kind"] == "study" else comparison_page(result)
+
+
+def render(result: RunResult | TablesResult) -> str:
+    """The report as HTML."""
+    from .html import to_html
+
+    return to_html(_page(result), result)
+
+
+def figures(result: RunResult | TablesResult) -> dict[str, Any]:
+    """The report's charts as plotly figures, by title. One that belongs to a universe is under "name: title"."""
+    import plotly.graph_objects as go
+
+    from .blocks import Chart
+
+    return {
+        f"{tab}: {block.title}" if tab else block.title: go.Figure(block.figure).update_layout(
+            title=block.title, margin_t=90
+        )
+        for section in _page(result).sections
+        for tab, blocks in section.tabs.items()
+        for block in blocks
+        if isinstance(block, Chart)
+    }

@@ -1,0 +1,158 @@
+"""The report of a backtest: does it work, and why not?"""
+
+import calendar
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import some_of
+from ..results import RunResult, UniverseResult
+from . import charts
+from .blocks import Block, Chart, Page, Section, Table, Text
+from .diagnostics import data_blocks, factor_blocks, own_blocks
+from .formats import SIDE_BY_SIDE
+
+_ROLLING_BARS = 126
+_TURNOVER_BARS = 21
+_NAMES_SHOWN = 8
+_HOLDINGS_SHOWN = 50
+
+
+def backtest_page(result: RunResult) -> Page:
+    """The verdict first, then the evidence for it."""
+    universes, per_year = result.universes, result.config["periods_per_year"]
+    shades = {name: charts.colour(charts.UNIVERSE_COLOURS, at) for at, name in enumerate(universes)}
+    lives = {name: x.daily.set_index("date").loc[x.summary["first_decision"] :] for name, x in universes.items()}
+    spans = {name: charts.days(live.index[[0, -1]]) for name, live in lives.items()}
+    sections = [
+        Section("Verdict", {"": _verdicts(universes, shades)}),
+        Section("Side by side", {"": _side_by_side(universes, lives, shades)}),
+        Section(
+            "Trading",
+            {name: _trading(x, lives[name], shades[name], spans[name], per_year) for name, x in universes.items()},
+        ),
+        Section(
+            "Factor model",
+            {name: factor_blocks(x, lives[name], shades[name], spans[name]) for name, x in universes.items()},
+        ),
+        Section("Other analyzers", {name: own_blocks(x) for name, x in universes.items()}),
+        Section("Data quality", {name: data_blocks(x) for name, x in universes.items()}),
+    ]
+    simulated = any(universe.summary["simulated"] for universe in universes.values())
+    strategy = result.config["strategy"]["name"].rpartition(":")[2]
+    return Page(f"Backtest of {strategy}{' on simulated prices' * simulated}", sections)
+
+
+def _verdicts(universes: dict[str, UniverseResult], shades: dict[str, str]) -> list[Block]:
+    every = [universe.summary["warnings"] for universe in universes.values()]
+    shared = [text for text in every[0] if len(every) > 1 and all(text in own for own in every)]
+    blocks: list[Block] = []
+    for name, universe in universes.items():
+        summary, sentences = universe.summary, [universe.summary["verdict"]]
+        if (even := summary["break_even_bps"]) is not None:
+            paid = 1e4 * (summary["commission"] + summary["slippage"]) / summary["traded_value"]
+            limit = (
+                f"It breaks even at a trading cost of {even:.2f} bp"
+                if even > 0
+                else f"Free trading would not save it: the break-even cost is {even:.2f} bp"
+            )
+            sentences.append(f"{limit}, and it paid {paid:.3g} bp.")
+        blocks.append(
+            Text(name, sentences, [text for text in summary["warnings"] if text not in shared], shades[name], False)
+        )
+    return [*blocks, Text("", [], shared)] if shared else blocks
+
+
+def _side_by_side(
+    universes: dict[str, UniverseResult], lives: dict[str, pd.DataFrame], shades: dict[str, str]
+) -> list[Block]:
+    rows = []
+    for heading, figures in SIDE_BY_SIDE.items():
+        rows += [[heading]] if heading else []
+        for name, key, form in figures:
+            cells = (universe.summary[key] for universe in universes.values())
+            rows.append([name, *("n/a" if cell is None else form.format(cell) for cell in cells)])
+
+    def lines(values: Callable[[pd.DataFrame], Any]) -> list[charts.Trace]:
+        return [charts.line(name, live.index, values(live), shades[name]) for name, live in lives.items()]
+
+    cost_free = [
+        trace
+        | {
+            "name": f"{trace['name']} before costs",
+            "showlegend": False,
+            "line": trace["line"] | {"dash": "dot", "width": 1.2},
+        }
+        for trace in lines(lambda live: live["equity_before_costs"])
+    ]
+    drawdowns = lines(lambda live: live["equity"] / live["equity"].cummax() - 1)
+    unit_pnl = charts.through_time(
+        lines(lambda live: live["unit_pnl"].cumsum()), "per unit in each pick", charts.NUMBER
+    )
+    equity = charts.through_time(lines(lambda live: live["equity"]) + cost_free, "equity", ",.0f")
+    blocks: list[Block] = [
+        Table("Figures", ["", *universes], rows, "A t-statistic within ±2 could be luck."),
+        Chart("Equity", equity, "Solid after costs, dotted before them."),
+        Chart("Drawdown", charts.through_time(drawdowns, "below the peak", charts.PERCENT), "After costs."),
+        Chart(
+            "Cumulative unit PnL",
+            unit_pnl,
+            "One unit long or short in each pick and no costs, as in the published study.",
+        ),
+    ]
+    if len(universes) > 1:
+        correlations = pd.DataFrame({name: live["return"].iloc[1:] for name, live in lives.items()}).corr()
+        blocks.append(Chart("Correlation of daily returns", charts.grid(correlations, ".2f", 1)))
+    return blocks
+
+
+def _trading(universe: UniverseResult, live: pd.DataFrame, shade: str, span: list[str], per_year: float) -> list[Block]:
+    def alone(title: str, values: Any, unit: str, form: str, note: str) -> Chart:
+        return Chart(
+            title, charts.through_time([charts.line(title, live.index, values, shade)], unit, form, span), note
+        )
+
+    def parts(title: str, table: pd.DataFrame, unit: str, form: str) -> Chart:
+        named = table.rename(columns=lambda name: name.removesuffix("_exposure").replace("_", " "))
+        return Chart(title, charts.through_time(charts.part_lines(named), unit, form, span))
+
+    rolling = live["return"].rolling(min(_ROLLING_BARS, max(len(live) // 2, 2)))
+    sharpe = rolling.mean() / rolling.std().where(rolling.std() > 0) * np.sqrt(per_year)
+    turnover = live["turnover"].iloc[1:].rolling(_TURNOVER_BARS, min_periods=1).mean().reindex(live.index)
+    return [
+        Chart("Monthly returns", _monthly(universe.summary["monthly_returns"]), "Per cent, after costs.", wide=True),
+        alone("Rolling Sharpe ratio", sharpe, "annualised", charts.NUMBER, f"Over {rolling.window} bars, after costs."),
+        alone("Turnover", turnover, "of equity a bar", charts.PERCENT, f"The mean of {_TURNOVER_BARS} bars."),
+        parts("Costs", live[["commission", "slippage", "borrow_fee"]].cumsum(), "paid so far", ",.0f"),
+        parts("Exposure", live[["long_exposure", "short_exposure", "net_exposure"]], "of equity", charts.PERCENT),
+        Chart("Best and worst names", _names(universe.quality, shade), "PnL before costs over the whole run."),
+        _holdings(universe.weights),
+    ]
+
+
+def _holdings(weights: pd.DataFrame) -> Text:
+    latest = weights[weights["date"] == weights["date"].max()].sort_values(
+        "weight", key=abs, ascending=False, kind="stable"
+    )
+    sentences = [f"The targets of {date:%Y-%m-%d}, as shares of equity." for date in latest["date"].head(1)]
+    for side, own in (("Long", latest[latest["weight"] > 0]), ("Short", latest[latest["weight"] < 0])):
+        names = (f"{symbol}\xa0{abs(weight):.1%}" for symbol, weight in zip(own["symbol"], own["weight"], strict=True))
+        sentences += [f"{side}: {some_of(names, _HOLDINGS_SHOWN)}."] if len(own) else []
+    return Text("Latest holdings", sentences or ["None."], wide=False)
+
+
+def _monthly(returns: dict[str, float | None]) -> charts.Figure:
+    table = pd.DataFrame(np.nan, sorted({month[:4] for month in returns}), list(calendar.month_abbr[1:]))
+    for month, value in returns.items():
+        table.loc[month[:4], calendar.month_abbr[int(month[5:])]] = 100 * (np.nan if value is None else value)
+    figure = charts.grid(table, "+.1f", 1.5 * float(np.abs(table.fillna(0).to_numpy()).max(initial=0.1)))
+    figure["layout"]["height"] = 60 + 30 * len(table)
+    return figure
+
+
+def _names(by_symbol: pd.DataFrame, shade: str) -> charts.Figure:
+    ranked = by_symbol.sort_values("pnl", ascending=False)
+    ends = pd.concat([ranked.head(_NAMES_SHOWN), ranked.tail(_NAMES_SHOWN)]).drop_duplicates("symbol")
+    return charts.bars(ends["symbol"], ends["pnl"], shade, "PnL", ",.0f")

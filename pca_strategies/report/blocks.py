@@ -1,0 +1,82 @@
+"""What a page is made of. All text here is plain: it is escaped when the page is written."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+_MOST_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A plotly figure as a plain dict, which is far quicker to build than plotly's own objects.
+
+    Attributes:
+        by_date: data from which the page redraws the chart for a date that the reader picks.
+    """
+
+    title: str
+    figure: dict[str, Any]
+    note: str = ""
+    wide: bool = False
+    by_date: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text. A row with a single cell is a heading."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    wide: bool = False
+    text_columns: tuple[int, ...] = (0,)
+
+    @classmethod
+    def of(
+        cls, title: str, frame: pd.DataFrame, formats: dict[str, str], note: str = "", wide: bool = False
+    ) -> "Table":
+        """The first rows of `frame`, with `formats` for those columns that have one."""
+
+        def text(name: str, cell: Any) -> str:
+            if cell is None or cell is pd.NA or cell != cell:
+                return ""
+            usual = "{:%Y-%m-%d}" if isinstance(cell, pd.Timestamp) else "{:.4g}" if isinstance(cell, float) else "{}"
+            return formats.get(name, usual).format(cell)
+
+        rows = [list(map(text, frame.columns, row)) for row in frame.head(_MOST_ROWS).itertuples(index=False)]
+        cut = f" The first {_MOST_ROWS} of {len(frame):,} rows." if len(frame) > _MOST_ROWS else ""
+        words = tuple(at for at, kind in enumerate(frame.dtypes) if kind.kind not in "fiu")
+        return cls(title, [str(name).replace("_", " ") for name in frame.columns], rows, note + cut, wide, words)
+
+
+@dataclass(frozen=True)
+class Text:
+    """Sentences, and cautions that go with them. `colour` marks whose they are."""
+
+    title: str
+    sentences: list[str]
+    cautions: list[str] = field(default_factory=list)
+    colour: str = "#9aa3ad"
+    wide: bool = True
+
+
+Block = Chart | Table | Text
+
+
+@dataclass(frozen=True)
+class Section:
+    """Blocks under a heading, by the name of their tab. A section without tabs has the one name ""."""
+
+    title: str
+    tabs: dict[str, list[Block]]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A whole report."""
+
+    subtitle: str
+    sections: list[Section]

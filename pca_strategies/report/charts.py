@@ -1,0 +1,117 @@
+"""The few kinds of chart that the reports use, as plotly figure dicts."""
+
+import base64
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Both palettes can be told apart by the colour-blind: Okabe and Ito's for universes, and Paul Tol's for the rest.
+UNIVERSE_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+PART_COLOURS = (
+    "#332288",
+    "#999933",
+    "#AA4499",
+    "#44AA99",
+    "#882255",
+    "#88CCEE",
+    "#117733",
+    "#DDCC77",
+    "#CC6677",
+    "#777",
+)
+DIVERGING = [[0, "#b35806"], [0.5, "#f7f7f7"], [1, "#542788"]]
+GREY = "#59636e"
+PERCENT, NUMBER = ".2~%", ",.3~f"  # axis formats; the tilde drops trailing zeros
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+
+def colour(palette: Sequence[str], number: int) -> str:
+    """The palette starts again when it runs out."""
+    return palette[number % len(palette)]
+
+
+def label(text: object) -> str:
+    """Plotly reads some HTML in its labels, so a user's text is escaped for it."""
+    return html.escape(str(text), quote=False)
+
+
+def packed(values: Any, dtype: str = "f4") -> dict[str, str]:
+    """An array in plotly's base64 form, a third of the size of decimal text."""
+    array = np.ascontiguousarray(values, dtype=f"<{dtype}")
+    shape = {"shape": ",".join(map(str, array.shape))} if array.ndim > 1 else {}
+    return {"dtype": dtype, "bdata": base64.b64encode(array.data).decode(), **shape}
+
+
+def days(dates: Any) -> list[str]:
+    """Dates as ISO text."""
+    return list(np.datetime_as_string(np.asarray(dates, dtype="datetime64[D]")).tolist())
+
+
+def line(name: object, dates: Any, values: Any, shade: str, **style: Any) -> Trace:
+    """One series through time. NaN breaks the line."""
+    drawn = {"color": shade, "width": 1.5, **style}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": label(name),
+        "x": days(dates),
+        "y": packed(values),
+        "line": drawn,
+    }
+
+
+def part_lines(table: pd.DataFrame) -> list[Trace]:
+    """A line for each of the first ten columns of `table`, which is indexed by date."""
+    columns = list(table.items())[: len(PART_COLOURS)]
+    return [line(name, table.index, values, PART_COLOURS[at]) for at, (name, values) in enumerate(columns)]
+
+
+def figure(traces: Iterable[Trace], y_title: str, y_format: str, x: dict[str, Any], **layout: Any) -> Figure:
+    """`traces` in the house style. `x` is the x axis."""
+    traces = list(traces)
+    axis = {"gridcolor": "#e9ecef", "zerolinecolor": "#adb5bd", "automargin": True}
+    y = {"title": {"text": y_title, "standoff": 8}, "tickformat": y_format, **layout.pop("yaxis", {})}
+    style = {
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#24292f"},
+        "margin": {"l": 64, "r": 12, "t": 12, "b": 32},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "showlegend": len(traces) > 1,
+        "plot_bgcolor": "white",
+    }
+    return {"data": traces, "layout": {**style, "xaxis": axis | x, "yaxis": axis | y, **layout}}
+
+
+def through_time(
+    traces: Iterable[Trace], y_title: str, y_format: str, span: list[str] | None = None, **layout: Any
+) -> Figure:
+    """A chart on a date axis, which covers `span` if that is given."""
+    x = {"type": "date", "hoverformat": "%Y-%m-%d", **({"range": span} if span else {})}
+    return figure(traces, y_title, y_format, x, **{"hovermode": "x unified"} | layout)
+
+
+def bars(names: Iterable[object], values: Any, shades: Any, y_title: str, y_format: str, x_title: str = "") -> Figure:
+    """A bar for each of `names`."""
+    heights = [float(value) if value is not None and np.isfinite(value) else None for value in values]
+    trace = {"type": "bar", "name": "", "x": list(map(label, names)), "y": heights, "marker": {"color": shades}}
+    return figure([trace], y_title, y_format, {"type": "category", "title": {"text": x_title}})
+
+
+def grid(table: pd.DataFrame, cell_format: str, limit: float) -> Figure:
+    """A heat map with its values written in, coloured from -`limit` to `limit`."""
+    cells = [[None if cell != cell else cell for cell in row] for row in table.to_numpy(float).tolist()]
+    trace: Trace = {
+        "type": "heatmap",
+        "x": list(map(label, table.columns)),
+        "y": list(map(label, table.index)),
+        "z": cells,
+    }
+    trace |= {"zmin": -limit, "zmax": limit, "colorscale": DIVERGING, "showscale": False, "xgap": 2, "ygap": 2}
+    trace |= {"hovertemplate": f"%{{y}}, %{{x}}: %{{z:{cell_format}}}<extra></extra>", "hoverongaps": False}
+    trace |= {"texttemplate": f"%{{z:{cell_format}}}"} if table.size <= 400 else {}
+    axis = {"type": "category", "showgrid": False}
+    return figure([trace], "", "", axis, yaxis=axis | {"autorange": "reversed"})

@@ -1,0 +1,31 @@
+"""The report of a comparison."""
+
+from ..results import TablesResult
+from . import charts
+from .blocks import Block, Chart, Page, Section, Table, Text
+from .formats import COMPARISON_FORMATS
+
+
+def comparison_page(result: TablesResult) -> Page:
+    """The figures, the curves, and whether the differences could be luck."""
+    summary, differences = result.summary, result.sharpe_differences
+    curves = {name: own.set_index("date")["growth"] for name, own in result.curves.groupby("name", sort=False)}
+    shades = [charts.colour(charts.UNIVERSE_COLOURS, at) for at in range(len(curves))]
+    growth, drawdowns = [], []
+    for (name, curve), shade in zip(curves.items(), shades, strict=True):
+        growth.append(charts.line(name, curve.index, curve, shade))
+        drawdowns.append(charts.line(name, curve.index, curve / curve.cummax() - 1, shade))
+    span = f"All figures are on the common dates, {summary['first_date']} to {summary['last_date']}."
+    beyond_luck = (differences["verdict"] == "differs").sum()
+    real = f"{beyond_luck} of {len(differences)} differences in Sharpe ratio are more than luck explains."
+    interval = "95% intervals from a block bootstrap. Among many pairs, one in twenty differs by luck."
+    blocks: list[Block] = [
+        Text("", [span, real]),
+        Table.of("Statistics", result.statistics, COMPARISON_FORMATS, "After costs.", wide=True),
+        Chart("Growth of 1", charts.through_time(growth, "after costs", charts.NUMBER)),
+        Chart("Drawdown", charts.through_time(drawdowns, "below the peak", charts.PERCENT)),
+        Table.of("Differences in Sharpe ratio", differences, COMPARISON_FORMATS, interval, wide=True),
+        Table.of("Settings that differ", result.settings, {}, wide=True),
+        Text("", [], summary["warnings"]),
+    ]
+    return Page("Comparison", [Section("Side by side", {"": blocks})])

@@ -1,0 +1,41 @@
+"""How figures are labelled and rounded, on the page and in the terminal alike."""
+
+SIDE_BY_SIDE = {
+    "": (
+        ("Symbols", "symbols", "{:,}"),
+        ("Members priced", "members_priced", "{:.0%}"),
+        ("First decision", "first_decision", "{}"),
+        ("Last bar", "last_date", "{}"),
+        ("Starting equity", "starting_equity", "{:,.0f}"),
+    ),
+    "Before costs": (
+        ("Final equity", "final_equity_before_costs", "{:,.0f}"),
+        ("Return a year", "cagr_before_costs", "{:+.1%}"),
+        ("Sharpe ratio", "sharpe_before_costs", "{:.2f}"),
+        ("t-statistic", "sharpe_t_stat_before_costs", "{:.2f}"),
+        ("Unit PnL a year", "unit_pnl_annual", "{:+.3f}"),
+    ),
+    "After costs": (
+        ("Final equity", "final_equity", "{:,.0f}"),
+        ("Return a year", "cagr", "{:+.1%}"),
+        ("Sharpe ratio", "sharpe", "{:.2f}"),
+        ("t-statistic", "sharpe_t_stat", "{:.2f}"),
+        ("Worst drawdown", "max_drawdown", "{:.1%}"),
+        ("Alpha a year", "alpha", "{:+.1%}"),
+        ("Beta", "beta", "{:.2f}"),
+    ),
+    "Costs": (
+        ("Paid", "costs", "{:,.0f}"),
+        ("Turnover a bar", "turnover", "{:.0%}"),
+        ("Share of volume", "volume_share_median", "{:.2%}"),
+        ("Break-even, bp", "break_even_bps", "{:.2f}"),
+    ),
+}
+"""Under each heading: a label, a key of a universe's summary, and its format."""
+
+COMPARISON_FORMATS = {
+    **dict.fromkeys(("total_return", "cagr", "volatility", "max_drawdown"), "{:.1%}"),
+    **dict.fromkeys(("sharpe", "sharpe_before_costs", "sharpe_t_stat", "sortino", "calmar"), "{:.2f}"),
+    **dict.fromkeys(("difference", "low", "high"), "{:+.2f}"),
+    "max_drawdown_bars": "{:,}",
+}

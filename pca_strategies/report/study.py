@@ -1,0 +1,81 @@
+"""The report of a factor study."""
+
+import pandas as pd
+
+from ..results import TablesResult
+from . import charts
+from .blocks import Block, Chart, Page, Section, Text
+from .components import Components
+
+_MOST_BARS = 30
+_MOST_LINES = 5
+
+
+def study_page(result: TablesResult) -> Page:
+    """What the components are, and how they moved."""
+    summary, stability = result.summary, result.eigen_stability
+    components = Components(stability, None, summary["component_names"])
+    names = [components.name(number) for number in range(1, len(summary["component_names"]) + 1)]
+    explained = ", ".join(
+        f"{name} {share:.1%}" for name, share in zip(names[:3], result.variance["share"], strict=False)
+    )
+    span = f"from {summary['first_date']} to {summary['last_date']}"
+    sample = f"{len(summary['series'])} series and {summary['rows']:,} rows, {span}."
+    scree, errors = result.variance.head(_MOST_BARS), result.rank_error
+    whole: list[Block] = [
+        Text("", [sample, f"Shares of the variance: {explained}."], summary["warnings"]),
+        Chart(
+            "Scree plot",
+            charts.bars(
+                scree["component"], scree["share"], charts.GREY, "of all variance", charts.PERCENT, "component"
+            ),
+        ),
+        Chart("Loadings", _loadings(result.eigenvectors.set_index("series"), names, summary["maturities"])),
+        Chart(
+            "Error of the rank-k covariance",
+            charts.bars(
+                errors["rank"],
+                errors["error"],
+                charts.GREY,
+                "relative Frobenius norm",
+                charts.PERCENT,
+                "components kept",
+            ),
+        ),
+    ]
+    rolling: list[Block] = [
+        components.lines("Variance explained", stability, "variance_share", "of all variance", charts.PERCENT),
+        components.similarity(stability),
+        *components.shocks(result.implied_shocks),
+    ]
+    vectors = {name: _raw_and_matched(result, number) for number, name in enumerate(names[:_MOST_LINES], 1)}
+    sections = [Section("Whole sample", {"": whole}), Section("Rolling window", {"": rolling})]
+    return Page("Factor study", [*sections, Section("Eigenvectors through time", vectors)])
+
+
+def _loadings(vectors: pd.DataFrame, names: list[str], maturities: list[float] | None) -> charts.Figure:
+    series = list(map(charts.label, vectors.index))
+    kind = {"type": "scatter", "mode": "lines+markers"} if maturities or len(series) > _MOST_BARS else {"type": "bar"}
+    traces = [
+        kind
+        | {"name": name, "x": series, "y": vectors.iloc[:, at].tolist(), "marker": {"color": charts.PART_COLOURS[at]}}
+        for at, name in enumerate(names[:_MOST_LINES])
+    ]
+    return charts.figure(traces, "loading", charts.NUMBER, {"type": "category"})
+
+
+def _raw_and_matched(result: TablesResult, number: int) -> list[Block]:
+    """The series that load most on one component, before and after tracking."""
+    largest = result.eigenvectors.set_index("series")[str(number)].abs().nlargest(_MOST_LINES).index
+    notes = {
+        "raw": "As the solver gives them. Its signs flip at will.",
+        "matched": "With signs and order carried from bar to bar.",
+    }
+    blocks: list[Block] = []
+    for kind, note in notes.items():
+        if (table := result.tables.get(f"{kind}_eigenvectors")) is not None:
+            lines = charts.part_lines(table[table["component"] == number].set_index("date")[largest])
+            blocks.append(
+                Chart(f"{kind.title()} eigenvector", charts.through_time(lines, "loading", charts.NUMBER), note)
+            )
+    return blocks

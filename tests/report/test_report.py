@@ -1,0 +1,184 @@
+"""The reports, in a real browser."""
+
+import json
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import pytest
+from playwright.sync_api import sync_playwright
+
+import pca_strategies as ps
+from markets import COMMAND, SMALL, clean_market, dirty_market
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+HOSTILE = "</script><img src=x onerror=alert(1)><a href='//example.invalid'>&amp;"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+        launched = playwright.chromium.launch(executable_path=chromium, args=flags)
+        yield launched
+        launched.close()
+
+
+@contextmanager
+def opened(browser, folder, width=1280):
+    """The report once all that is shown has been drawn. Afterwards it must have had no error and made no request."""
+    page, trouble, address = (
+        browser.new_page(viewport={"width": width, "height": 900}),
+        [],
+        (folder / "report.html").as_uri(),
+    )
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(str(error)))
+    page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
+    page.on(
+        "request",
+        lambda request: (
+            request.url == address or request.url.startswith(("data:", "blob:")) or trouble.append(request.url)
+        ),
+    )
+    page.goto(address)
+    assert_drawn(page)
+    yield page
+    page.close()
+    assert not trouble
+
+
+def assert_drawn(page):
+    page.locator(".chart:visible:not([data-drawn])").first.wait_for(state="detached", timeout=60_000)
+    marks = page.locator(".chart:visible").evaluate_all(
+        "all => all.map(x => x.querySelectorAll('.js-line, .point, .hm image').length)"
+    )
+    assert marks
+    assert all(marks)
+
+
+class Own(ps.analyzers.DailyAnalyzer):
+    def record(self, window):
+        pass
+
+    def tables(self):
+        return {
+            "notes": pd.DataFrame({"what": [HOSTILE]}),
+            "level": pd.DataFrame({"date": ["2021-02-01", "2021-03-01"], "x": [1, 2]}),
+        }
+
+    def figures(self, tables):
+        return {"count": 7, "picture": go.Figure(go.Bar(y=[1, 2]))}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    dirty_market(0).add_prefix(HOSTILE).to_parquet(folder / "prices.parquet")
+    universes = {
+        "S&P dirty": {"path": folder / "prices.parquet"},
+        "toy": {"source": "simulated", "size": 30, "bars": 150},
+    }
+    return ps.run(
+        {"name": HOSTILE, "universes": universes, "strategy": SMALL, "analyzers": ["all", Own]}, folder / "run"
+    )
+
+
+def test_the_backtest_report(browser, run):
+    summaries = json.loads((run.folder / "summary.json").read_text())["universes"].values()
+    with opened(browser, run.folder) as page:
+        headings = ["Verdict", "Side by side", "Trading", "Factor model", "Other analyzers", "Data quality", "Config"]
+        assert page.locator("h2").all_inner_texts() == headings
+        verdict = page.locator("#section-1").inner_text()
+        assert all(text in verdict for summary in summaries for text in (summary["verdict"], *summary["warnings"]))
+        for label, keys in (
+            ("Final equity", ("final_equity_before_costs", "final_equity")),
+            ("Sharpe ratio", ("sharpe_before_costs", "sharpe")),
+        ):
+            cells = page.locator(f"#section-2 tr:has(td:text-is('{label}')) td:not(.words)").all_inner_texts()
+            expected = [summary[key] for key in keys for summary in summaries]
+            assert [float(cell.replace(",", "")) for cell in cells] == pytest.approx(expected, abs=0.005, rel=1e-6)
+
+        assert page.locator("h1").inner_text() == HOSTILE
+        assert page.locator("img, svg a").count() == 0
+        assert page.locator(".xtick:visible", has_text=HOSTILE).count() > 10
+        assert page.locator("#section-5 h3:visible").all_inner_texts() == ["notes", "level", "picture", "Own"]
+
+        page.get_by_role("tab", name="toy").first.click()
+        assert_drawn(page)
+        assert page.locator("[role=tabpanel]:visible").evaluate_all("all => all.map(x => x.dataset.tab)") == ["1"] * 4
+
+        picker = page.locator("article:has(.picker):visible")
+        picker.locator("select").select_option("PC 2")
+        picker.locator("input").fill("2015-03-08")  # a Sunday
+        assert picker.locator("output").inner_text() == "showing 2015-03-06"
+        names, sizes = picker.locator(".chart").evaluate("chart => [chart.data[0].x, chart.data[0].y]")
+        shocks = run["toy"].implied_shocks.set_index(["date", "component"]).loc["2015-03-06", 2].dropna().sort_values()
+        assert names == [*shocks.index[:-9:-1], *shocks.index[7::-1]]
+        np.testing.assert_allclose(sizes, shocks[names], atol=1e-4)
+
+
+def test_a_phone_needs_no_sideways_scrolling(browser, run):
+    with opened(browser, run.folder, width=390) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_study_and_the_comparison(browser, run, tmp_path):
+    ps.factors(clean_market(0, symbols=4), tmp_path / "study", series="return", window=30)
+    with opened(browser, tmp_path / "study") as page:
+        assert {"Scree plot", "Loadings", "Raw eigenvector", "Matched eigenvector"} < set(
+            page.locator("h3").all_inner_texts()
+        )
+    other = ps.run({"universes": {"toy": run.config["universes"]["toy"]}, "strategy": SMALL | {"top_n": 5}})
+    again = ps.run({"universes": {"toy": run.config["universes"]["toy"]}, "strategy": SMALL})
+    ps.compare(other, again, out=tmp_path / "comparison")
+    with opened(browser, tmp_path / "comparison") as page:
+        assert "strategy.top_n\t5\t3" in page.locator("body").inner_text()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"analyzers": []},
+        {"end": "2015-01-29"},
+        {"portfolio.gross": 900},
+        {"strategy.n_factors": 15},
+        {"portfolio.min_score": 9},
+    ],
+    ids=["no analyzers", "one decision", "ruined", "many components", "no trades"],
+)
+def test_unusual_runs_have_reports(tmp_path, changes):
+    config = {
+        "universes": {"toy": {"source": "simulated", "size": 30, "bars": 80}},
+        "strategy": SMALL,
+        "analyzers": "all",
+    }
+    ps.run(config, tmp_path / "run", overrides=changes)
+    assert (">Factor model<" in (tmp_path / "run/report.html").read_text()) == ("analyzers" not in changes)
+
+
+def test_a_notebook_gets_the_summary_and_plotly_figures(run):
+    assert run["toy"].summary["verdict"] in run._repr_html_()
+    assert "<img" not in run._repr_html_()
+    figures = ps.figures(run)
+    assert isinstance(figures["toy: Variance explained"], go.Figure)
+    assert [trace.line.color for trace in figures["Drawdown"].data][1] == figures["toy: Turnover"].data[0].line.color
+
+
+def test_show_rebuilds_the_same_report_from_the_folder_alone_and_list_finds_it(run, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / "runs/mine")
+    (folder / "report.html").unlink()
+
+    def command(*arguments):
+        return subprocess.run([COMMAND, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+
+    assert HOSTILE in command("show", "mine")
+    assert (folder / "report.html").read_bytes() == (run.folder / "report.html").read_bytes()
+    assert "runs/mine" in command("list")
