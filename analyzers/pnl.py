@@ -80,14 +80,14 @@ class PnL(DailyAnalyzer):
         """Σ sign(weight[t-2]) · r[t], over the symbols that could be traded on t-1."""
         quotes = self.account.quotes
         earned = float(self._earning.dot(quotes.returns))
-        self._earning = self._standing * (quotes.bars_unpriced == 0)
-        self._standing = np.sign(self.account.target) * (not self.account.statement.ruined)
+        self._earning = self._standing * quotes.priced
+        self._standing = np.sign(0 * self.account.target if self.account.statement.ruined else self.account.target)
         return earned
 
     def _universe_return(self) -> float:
         """The mean return of the members that could be bought at the previous close."""
         quotes, members, buyable = self.account.quotes, self.account.bar.members, self._buyable
-        self._buyable = quotes.bars_unpriced == 0 if members is None else (quotes.bars_unpriced == 0) & members
+        self._buyable = quotes.priced if members is None else quotes.priced & members
         return float(quotes.returns.dot(buyable)) / max(int(np.count_nonzero(buyable)), 1)
 
     def _record_trades(self) -> None:

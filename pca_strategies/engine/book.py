@@ -18,14 +18,16 @@ class Book:
     """
 
     def __init__(self, symbols: int, execution: ExecutionSettings) -> None:
-        self.statement = Statement(np.zeros(symbols), execution.cash, execution.cash)
+        self.statement = Statement(read_only(np.zeros(symbols)), execution.cash, execution.cash)
+        self._has_traded = False
         self._costs = Costs.of(execution)
         self._delistings = Delistings(execution)
 
     def settle(self, quotes: Quotes, fills: Fills) -> Statement:
         """Book one bar: the borrow fee, `fills` and their costs, delistings, and the day's closes."""
         before = self.statement
-        if before.ruined:
+        self._has_traded = self._has_traded or len(fills.columns) > 0
+        if before.ruined or not self._has_traded:
             self.statement = Statement(before.shares, before.cash, before.equity)
             return self.statement
 

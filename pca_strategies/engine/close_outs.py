@@ -25,7 +25,9 @@ class Delistings:
         A holding is closed at its last price · (1 + delisting_return). If it was only halted, the move
         from there to its new price is booked when that price comes.
         """
-        events = []
+        events: list[Event] = []
+        if not self._may_resume and not quotes.bars_unpriced.dot(held != 0):
+            return events
         for out in self._may_resume:
             if quotes.bars_unpriced[out.column] == 0:
                 price = quotes.close[out.column]

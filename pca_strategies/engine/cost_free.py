@@ -26,10 +26,9 @@ class CostFreeTwin:
         if account.previous.ruined:
             return ours.equity
         fills = account.statement.fills
-        # A symbol's first trade of the day also brings our position into proportion with the account's.
-        symbols, first = np.unique(fills.columns, return_index=True)
-        shares = fills.shares * self._scale
-        shares[first] += account.previous.shares[symbols] * self._scale - ours.shares[symbols]
+        # A symbol's trades also bring our position into proportion with the account's, each doing its share.
+        drift = account.previous.shares * self._scale - ours.shares
+        shares = fills.shares * self._scale + drift[fills.columns] / np.bincount(fills.columns)[fills.columns]
         ours = self._book.settle(account.quotes, Fills(fills.columns, shares, fills.prices))
 
         if account.decided_on in (None, account.bar.date) and not account.statement.ruined:

@@ -52,7 +52,7 @@ class Statement:
         if self.fill_costs is not None:
             return self.fill_costs
         values = np.abs(self.fills.shares) * self.fills.prices
-        return values * ((self.commission + self.slippage) / (self.fills.traded_value or 1))
+        return values * ((self.commission + self.slippage) / (values.sum() or 1))
 
     @property
     def ruined(self) -> bool:

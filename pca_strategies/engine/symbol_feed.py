@@ -40,7 +40,7 @@ def symbol_feeds(prices: Prices, max_move: float) -> list[SymbolFeed | None]:
     closes, opens, good = np.empty_like(blank), np.empty_like(blank), np.empty(blank.shape, dtype=bool)
     for row in range(len(prices.dates)):
         quotes = tape.read(prices.bar(row), with_opens=True)
-        closes[row], good[row] = quotes.mark, quotes.bars_unpriced == 0
+        closes[row], good[row] = quotes.mark, quotes.priced
         opens[row] = np.where(np.isnan(quotes.open), quotes.mark, quotes.open)
     highs, lows, volumes = (
         blank if panel is None else np.where(good, panel, np.nan)

@@ -20,7 +20,8 @@ class Quotes:
         days: calendar days since the previous bar.
         close, open: prices that can be traded, NaN where missing or suspect.
         mark, previous_mark: the last close that was not suspect, today and on the previous bar; 0 if none.
-        bars_unpriced: how many bars in a row, ending today, have had no such close.
+        priced: where there is such a close today.
+        bars_unpriced: how many bars in a row, ending today, have had none.
         oddities: (kind, column, price) of each suspect price, and of each mark that moved suspiciously.
     """
 
@@ -30,14 +31,14 @@ class Quotes:
     open: Floats
     mark: Floats
     previous_mark: Floats
+    priced: Mask
     bars_unpriced: Indices
     oddities: list[tuple[EventKind, int, float]]
 
     @cached_property
     def returns(self) -> Floats:
         """From mark to mark: zero for a symbol with no price today, or none before today."""
-        listed = self.previous_mark > 0
-        return (self.mark - self.previous_mark) / np.where(listed, self.previous_mark, np.inf)
+        return (self.mark - self.previous_mark) / np.where(self.previous_mark, self.previous_mark, np.inf)
 
     def events(self, held: Floats) -> list[Event]:
         """The oddities, with what each did to the shares `held` (symbols,) coming into the bar."""
@@ -82,7 +83,9 @@ class Tape:
         self._last_good = np.where(unpriced, self._last_good, close)
         self._mark = np.where(unpriced, previous_mark, close)
         self._bars_unpriced = (self._bars_unpriced + 1) * unpriced
-        return Quotes(bar.date, days, close, opening, self._mark, previous_mark, self._bars_unpriced, oddities)
+        return Quotes(
+            bar.date, days, close, opening, self._mark, previous_mark, ~unpriced, self._bars_unpriced, oddities
+        )
 
     def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[tuple[EventKind, int, float]]) -> Floats:
         """`prices` with the suspect ones blanked. Those go into `oddities`, with every close that is odd but stands."""

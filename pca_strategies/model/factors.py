@@ -47,7 +47,9 @@ class FactorModel:
 
     def project(self, returns: Floats) -> Floats:
         """V Vᵀ r in return units: the part of `returns` (..., symbols) that the components span."""
-        return returns @ (self.vectors / self.scale[:, None]) @ (self.vectors.T * self.scale)
+        projected: Floats = (returns / self.scale).dot(self.vectors).dot(self.vectors.T)
+        projected *= self.scale
+        return projected
 
     def expected(self, returns: Floats) -> Floats:
         """m + V Vᵀ (r - m): the fitted value of regressing centred `returns` (..., symbols) on V."""

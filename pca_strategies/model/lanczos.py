@@ -75,19 +75,16 @@ class Lanczos:
 
 
 def _largest_of_tridiagonal(diagonal: Floats, off_diagonal: Floats, count: int) -> tuple[Floats, Floats]:
-    size = len(diagonal)
-    _, values, vectors, _ = lapack.dstemr(diagonal, off_diagonal.copy(), 2, 0.0, 0.0, size - count + 1, size)
-    return values[count - 1 :: -1], vectors[:, count - 1 :: -1]
+    """All the values, and vectors by inverse iteration for only the largest: the quickest way at this size."""
+    size, inner = len(diagonal), off_diagonal[:-1]
+    values = lapack.dsterf(diagonal, inner)[0][-count:]
+    vectors = lapack.dstein(diagonal, inner, values, np.ones(size, np.int32), np.full(size, size, np.int32))[0]
+    return values[::-1], vectors[:, ::-1]
 
 
 def _residuals_within(allowed: Floats, matrix: Floats, values: Floats, vectors: Floats, constant: float) -> bool:
     """Whether each |A v - λ v|, computed from the matrix itself, is at most `allowed`."""
-    residuals = np.array(
-        [
-            blas.dsymv(1.0, matrix, vector, -value, vector, 0, 1, 0, 1, 1)
-            for value, vector in zip(values.tolist(), vectors.T, strict=True)
-        ]
-    )
+    residuals = blas.dsymm(1.0, matrix, vectors, -1.0, vectors * values, lower=1, overwrite_c=1).T
     residuals -= constant**2 * residuals.sum(axis=1, keepdims=True)
     return bool(((residuals * residuals).sum(axis=1) <= allowed * allowed).all())
 

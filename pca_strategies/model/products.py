@@ -82,6 +82,7 @@ class SlidingGram:
         self._included = np.zeros(returns.shape[1])
         self._included[columns] = 1
         chosen = returns.take(columns, axis=1)
+        self._sums = np.ones(len(returns)) @ returns * self._included
         self._peak = self._trace = float(np.matmul(chosen, chosen.T, out=self._gram()).trace())
 
     def _gram(self) -> Floats:
@@ -94,6 +95,7 @@ class SlidingGram:
         included = np.zeros(returns.shape[1])
         included[columns] = 1
         change = included - self._included
+        oldest = self._returns[0]
         changed = change.nonzero()[0]
         if self._slides == len(returns) or 3 * len(changed) > len(columns):
             self._rebuild(returns, columns)
@@ -101,10 +103,13 @@ class SlidingGram:
         self._returns, self._columns, self._included = returns, columns, included
         self._slides += 1
         gram = self._gram()
+        newest = returns[-1] * included
+        self._sums += newest - oldest * included
         if len(changed):
+            self._sums[changed] = returns[:, changed].sum(axis=0) * included[changed]
             moved = returns[:-1, changed]
             gram[:-1, :-1] += (moved * change[changed]) @ moved.T
-        gram[-1] = gram[:, -1] = returns @ (returns[-1] * included)
+        gram[-1] = gram[:, -1] = returns.dot(newest)
         self._trace = float(gram.trace())
         self._peak = max(self._peak, self._trace)
         if self._peak > _MAX_SHRINKAGE * self._trace:
@@ -113,7 +118,7 @@ class SlidingGram:
     def products(self) -> CrossProducts:
         """Today's matrix, valid until the next slide."""
         rows = len(self._returns)
-        mean = (np.full(rows, 1 / rows) @ self._returns)[self._columns]
+        mean = self._sums[self._columns] / rows
         trace = self._trace - rows * float(mean @ mean)
         return CrossProducts(self._gram().T, True, mean, np.ones(len(mean)), trace, self._peak)
 

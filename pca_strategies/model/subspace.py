@@ -1,54 +1,58 @@
 """How far the span of the model's components has turned since earlier bars."""
 
-from collections import deque
-
 import numpy as np
 
 from ..arrays import Floats, Indices
 
 LAGS = (1, 21, 63)
+_BARS_AT_ONCE = 128
 
 
 class SubspaceDrift:
-    """Takes each bar's vectors, and gives the largest principal angles at the end, all at once."""
+    """Takes each bar's vectors, and works out the largest principal angles many bars at a time."""
 
     def __init__(self, symbols: int) -> None:
         self._symbols = symbols
-        self._past: deque[tuple[Floats, Floats]] = deque(maxlen=max(LAGS))  # vectors as rows; 1 where modelled
-        self._bars = 0
-        # By the two counts of components: the (bar, lag) of each pair, and its three cross-products.
-        self._pairs: dict[tuple[int, int], list[tuple[int, int, Floats, Floats, Floats]]] = {}
-        self._angles: list[tuple[int, int, float]] = []
+        self._bars: list[tuple[Floats, Indices]] = []
+        self._done = 0  # of those, the first so many have their angles and are kept only to look back on
+        self._angles: list[Floats] = [np.empty((0, len(LAGS)))]
 
     def append(self, vectors: Floats, columns: Indices) -> None:
         """Add today's `vectors` (eligible, components), whose symbols are `columns`."""
-        today, present = np.zeros((vectors.shape[1], self._symbols)), np.zeros(self._symbols)
-        today[:, columns], present[columns] = vectors.T, 1
-        for place, lag in enumerate(LAGS):
-            if lag <= len(self._past):
-                then, was_present = self._past[-lag]
-                products = today.dot(then.T), (today * was_present).dot(today.T), (then * present).dot(then.T)
-                self._pairs.setdefault(products[0].shape, []).append((self._bars, place, *products))
-        self._past.append((today, present))
-        self._bars += 1
-        if len(today) > 20:  # large products would soon fill the memory
-            self._resolve()
-
-    def _resolve(self) -> None:
-        for pairs in self._pairs.values():
-            bars, places, cross, ours, theirs = map(np.array, zip(*pairs, strict=True))
-            cosines = np.linalg.svd(_whitener(ours).mT @ cross @ _whitener(theirs), compute_uv=False)
-            smallest = cosines.min(axis=1, initial=1)
-            self._angles += zip(bars, places, np.degrees(np.arccos(smallest)), strict=True)
-        self._pairs = {}
+        self._bars.append((vectors, columns))
+        if len(self._bars) - self._done == _BARS_AT_ONCE:
+            self._catch_up()
 
     def angles(self) -> Floats:
         """(bars, lags) in degrees, on the symbols that both models have. NaN until there is such a bar."""
-        self._resolve()
-        table = np.full((self._bars, len(LAGS)), np.nan)
-        for bar, place, angle in self._angles:
-            table[bar, place] = angle
-        return table
+        self._catch_up()
+        return np.concatenate(self._angles)
+
+    def _catch_up(self) -> None:
+        counts = np.array([vectors.shape[1] for vectors, _ in self._bars], dtype=np.intp)
+        stack = np.zeros((len(counts), counts.max(initial=1), self._symbols))
+        present = np.zeros((len(counts), 1, self._symbols), dtype=bool)
+        for bar, (vectors, columns) in enumerate(self._bars):
+            stack[bar][: counts[bar], columns], present[bar, 0, columns] = vectors.T, True
+
+        angles = np.full((len(counts), len(LAGS)), np.nan)
+        for place, lag in enumerate(LAGS):
+            first = max(self._done, lag)
+            now, then = slice(first, None), slice(first - lag, -lag)
+            cross = stack[now] @ stack[then].mT
+            # A bar's vectors are orthonormal until they are cut down to the symbols that both bars have.
+            differ = (present[now] != present[then]).any(axis=(1, 2))
+            for side, other in ((now, then), (then, now)):
+                lost = np.flatnonzero((present[side] > present[other]).any(axis=0))
+                cut = stack[side][:, :, lost][differ] * ~present[other][:, :, lost][differ]
+                cross[differ] = _whitener(np.eye(stack.shape[1]) - cut @ cut.mT).mT @ cross[differ]
+                cross = cross.mT
+            squares = np.linalg.eigvalsh(cross @ cross.mT)
+            smallest = squares[np.arange(len(squares)), -np.minimum(counts[now], counts[then])]
+            angles[now, place] = np.degrees(np.arccos(np.sqrt(smallest.clip(0, 1))))
+        self._angles.append(angles[self._done :])
+        self._bars = self._bars[-max(LAGS) :]
+        self._done = len(self._bars)
 
 
 def _whitener(products: Floats) -> Floats:

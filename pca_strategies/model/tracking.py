@@ -52,11 +52,11 @@ class Tracker:
         order = best_matching(np.abs(cosines))
         matched = cosines[self._places, order]
         similarity = np.minimum(np.abs(matched), 1)
-        today = today[:, order]
+        today = today.T.take(order, axis=0).T
         if not matched.all():  # nothing to continue: sign it so that its loadings sum to zero or more
             matched = np.where(matched == 0, today.sum(axis=0), matched)
             similarity[~self._vectors.any(axis=0)] = np.nan
-        today *= np.where(matched < 0, -1.0, 1.0)
+        today *= np.copysign(1, matched)
         self._columns, self._vectors = columns, today
 
         taken = slice(None) if available == self._components else order < available
@@ -66,8 +66,9 @@ class Tracker:
 
     def _cosines(self, today: Floats, columns: Indices) -> Floats:
         """(yesterday's, today's) on the symbols that both models have."""
-        if np.array_equal(columns, self._columns):
-            return self._vectors.T @ today
+        if columns.tobytes() == self._columns.tobytes():
+            cosines: Floats = self._vectors.T.dot(today)
+            return cosines
         _, then, now = np.intersect1d(self._columns, columns, assume_unique=True, return_indices=True)
         return unit_columns(self._vectors[then]).T @ unit_columns(today[now])
 
@@ -81,6 +82,9 @@ def unit_columns(vectors: Floats) -> Floats:
 def best_matching(likeness: Floats) -> Indices:
     """For each row of a square matrix a different column, so that the chosen entries have the largest sum."""
     size = len(likeness)
+    favourites: Indices = likeness.argmax(axis=1)
+    if len(set(favourites.tolist())) == size:  # as on most bars
+        return favourites
     if size <= _MOST_TO_ENUMERATE:
         orders = _all_orders(size)
         best: Indices = orders[likeness[np.arange(size), orders].sum(axis=1).argmax()]

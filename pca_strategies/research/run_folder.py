@@ -22,7 +22,7 @@ from ..errors import ConfigError, RunFolderError
 from ..results import RunResult, TablesResult, UniverseResult
 from ..version import VERSION
 from .staging import staged
-from .table_files import read_table, table_path, write_table
+from .table_files import read_table, table_path, write_tables
 
 FORMAT_VERSION = 1
 
@@ -67,10 +67,11 @@ def save_run(result: Result, folder: Path, report: bool) -> Result:
     rows = {name: {title: len(table) for title, table in tables.items()} for name, tables in by_folder.items()}
     result = replace(result, manifest=result.manifest | {"tables": rows})
     with staged(folder) as stage:
-        for name, tables in by_folder.items():
+        for name in by_folder:
             (stage / name).mkdir(exist_ok=True)
-            for title, table in tables.items():
-                write_table(table, table_path(stage / name, title))
+        write_tables(
+            {table_path(stage / name, title): x for name, own in by_folder.items() for title, x in own.items()}
+        )
         (stage / "config.yaml").write_text(dump_yaml(result.config), encoding="utf-8")
         _write_json(result.summary, stage / "summary.json")
         if report:

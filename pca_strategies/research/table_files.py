@@ -1,5 +1,6 @@
 """One table as one file: CSV for those that people open in a spreadsheet, and Parquet for the rest."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +18,24 @@ def table_path(folder: Path, title: str) -> Path:
     return folder / (f"{title}.csv" if title in _CSV_TABLES else f"{title}.parquet")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write the columns of `table`, with every digit."""
-    as_csv = path.suffix == ".csv"
+def write_tables(tables: dict[Path, pd.DataFrame]) -> None:
+    """Write the columns of each table, with every digit. Arrow writes on other threads while the next is converted."""
+    with ThreadPoolExecutor(2) as pool:
+        widest_first = sorted(tables, key=lambda path: -tables[path].size)
+        for job in [pool.submit(_write, _columns(tables[path], path.suffix == ".csv"), path) for path in widest_first]:
+            job.result()
+
+
+def _columns(table: pd.DataFrame, as_csv: bool) -> dict[str, pa.Array]:
     # Column by column, pyarrow takes a third of the time that it takes over a wide DataFrame.
-    columns = {
+    return {
         str(name): pa.array(cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array, from_pandas=as_csv)
         for name, cells in table.items()
     }
-    if as_csv:
+
+
+def _write(columns: dict[str, pa.Array], path: Path) -> None:
+    if path.suffix == ".csv":
         columns |= {"date": columns["date"].cast(pa.date32())} if "date" in columns else {}
         with path.open("wb") as file:
             file.write(",".join(columns).encode() + b"\n")  # pyarrow would put each name in quotes

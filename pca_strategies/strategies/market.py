@@ -82,12 +82,12 @@ class Market:
             return None
         outside = [self._nobody if passing is None else ~passing for passing in (bar.members, liquid)]
         failures = np.array([outside[0], *self._history.failures(), outside[1]])
-        eligible = ~np.logical_or.reduce(failures)
-        left_out = (~eligible).nonzero()[0]
-        self.ineligible[failures[:, left_out].argmax(axis=0), left_out] += 1
+        failed = np.logical_or.reduce(failures)
+        left_out = failed.nonzero()[0]
+        self.ineligible[failures.take(left_out, axis=1).argmax(axis=0), left_out] += 1
         volumes = None if bar.volume is None else self._volumes.rows
         fit = partial(self._fit, bar=self._history.bars)
-        return Window(self._account, self._history, volumes, eligible.nonzero()[0], fit)
+        return Window(self._account, self._history, volumes, (~failed).nonzero()[0], fit)
 
     def _fit(self, returns: Floats, columns: Indices, bar: int) -> tuple[FactorModel, int]:
         return self._pca.fit(returns, columns, bar, self._reserved)
