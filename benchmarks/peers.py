@@ -18,6 +18,7 @@ from timing import COMMAND, Timing, describe_machine, time_process
 SLOW_PEERS = {"article", "backtrader", "bt", "feeds"}  # timed once: each takes about a minute or more
 OURS = {
     "pca-strategies": [],
+    "all_analyzers": ["--set", "analyzers=all"],
     "feeds": ["--set", "execution.engine=feeds"],
     "pca_stat_arb": ["--set", "strategy.name=pca_stat_arb", "--set", "portfolio.neutralize=15"],
 }
@@ -37,7 +38,9 @@ def main() -> None:
     """Print each contestant's median time, peak memory, and time as a multiple of ours."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--repeats", type=int, default=7)
-    parser.add_argument("--peers", nargs="*", default=["vectorbt", "script", "backtrader", "feeds", "pca_stat_arb"])
+    parser.add_argument(
+        "--peers", nargs="*", default=["vectorbt", "script", "backtrader", "feeds", "pca_stat_arb", "all_analyzers"]
+    )
     parser.add_argument("--reference", type=Path, default=Path(__file__).parents[2] / "shared")
     options = parser.parse_args()
     prices = (options.reference / "data/prices/sp500.parquet").resolve()

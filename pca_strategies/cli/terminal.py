@@ -65,7 +65,9 @@ def print_audits(audits: dict[str, Audit]) -> None:
         )
         faulty = audit.quality[audit.quality["symbol"].isin({symbol for own in faults.values() for symbol in own})]
         if len(faulty):
-            why = faulty.filter(like="ineligible_").rename(columns=lambda name: name.removeprefix("ineligible_"))
+            why = faulty.filter(like="ineligible_").rename(
+                columns=lambda name: name.removeprefix("ineligible_").replace("_", " ")
+            )
             shown = faulty[["symbol", *faults]].assign(mostly_left_out_for=why.idxmax(axis=1).where(why.any(axis=1)))
             shown = shown.sort_values(["suspect_ticks", "possible_splits", "gaps"], ascending=False, kind="stable")
             print_frame(shown.mask(shown == 0), dict.fromkeys(faults, "{:,.0f}"))

@@ -53,12 +53,7 @@ def _verdicts(universes: dict[str, UniverseResult], shades: dict[str, str]) -> l
         summary, sentences = universe.summary, [universe.summary["verdict"]]
         if (even := summary["break_even_bps"]) is not None:
             paid = 1e4 * (summary["commission"] + summary["slippage"]) / summary["traded_value"]
-            limit = (
-                f"It breaks even at a trading cost of {even:.2f} bp"
-                if even > 0
-                else f"Free trading would not save it: the break-even cost is {even:.2f} bp"
-            )
-            sentences.append(f"{limit}, and it paid {paid:.3g} bp.")
+            sentences.append(f"It paid {paid:.3g} bp to trade. Its break-even cost is {even:.2f} bp.")
         blocks.append(
             Text(name, sentences, [text for text in summary["warnings"] if text not in shared], shades[name], False)
         )

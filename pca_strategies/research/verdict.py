@@ -1,6 +1,7 @@
 """A universe's figures in plain sentences, and what a reader should know before trusting them."""
 
 import datetime
+import math
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,13 @@ def verdict_for(summary: dict[str, Any]) -> str:
 
 
 def _outcome(total_return: float, t_statistic: float) -> str:
-    beyond_luck = abs(t_statistic) >= _BEYOND_LUCK and t_statistic * total_return > 0
-    luck = "more than luck explains" if beyond_luck else "which could be luck"
+    luck = "which could be luck"
+    if abs(t_statistic) >= _BEYOND_LUCK and t_statistic * total_return > 0:
+        chance = math.erfc(abs(t_statistic) / math.sqrt(2))
+        odds = (
+            "less than one time in 1,000" if chance < 1e-3 else f"about one time in {float(f'{1 / chance:.1g}'):,.0f}"
+        )
+        luck = f"which luck alone does {odds}"
     return f"{'gained' if total_return > 0 else 'lost'} {abs(total_return):.1%}, {luck}"
 
 
