@@ -39,7 +39,7 @@ class PnL(DailyAnalyzer):
         super().start()
         self._starting_equity = self.account.statement.equity
         self._twin = CostFreeTwin(self.account)
-        self._buyable = np.zeros(len(self.account.symbols), dtype=bool)
+        self._listed = np.zeros(len(self.account.symbols), dtype=bool)
         self._standing = self._earning = np.zeros(len(self.account.symbols))
         self._pnl = np.zeros(len(self.account.symbols))
         self._dates: list[datetime.date] = []
@@ -85,10 +85,11 @@ class PnL(DailyAnalyzer):
         return earned
 
     def _universe_return(self) -> float:
-        """The mean return of the members that could be bought at the previous close."""
-        quotes, members, buyable = self.account.quotes, self.account.bar.members, self._buyable
-        self._buyable = quotes.priced if members is None else quotes.priced & members
-        return float(quotes.returns.dot(buyable)) / max(int(np.count_nonzero(buyable)), 1)
+        """The mean return of the members that were listed at the previous close, across gaps as a holder has it."""
+        quotes, members, was_listed = self.account.quotes, self.account.bar.members, self._listed
+        listed = (quotes.mark > 0) & (quotes.bars_unpriced < self.account.execution.delist_after)
+        self._listed = listed if members is None else listed & members
+        return float(quotes.returns.dot(was_listed)) / max(int(np.count_nonzero(was_listed)), 1)
 
     def _record_trades(self) -> None:
         date, statement = self.account.bar.date, self.account.statement

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
-from pca_strategies.model.inference import STUDY_DAYS_PER_YEAR, t_statistic
+from pca_strategies.config.settings import STUDY_DAYS_PER_YEAR
+from pca_strategies.model.inference import t_statistic
 from pca_strategies.strategies.window import Window
 
 from .base import timestamps

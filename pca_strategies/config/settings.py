@@ -10,6 +10,9 @@ from .validation import KeyedError, Settings
 
 MAX_LOOKBACK = 10_000
 
+STUDY_DAYS_PER_YEAR = 250
+"""The published study's year, kept so that unit PnL can be compared with it."""
+
 Fill = Literal["next_close", "next_open"]
 BasisPoints = Annotated[float, Field(ge=0, le=100_000)]
 

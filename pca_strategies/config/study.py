@@ -1,7 +1,7 @@
 """The config of a factor study."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
@@ -12,7 +12,7 @@ from .universes import PathText, ReadOptions
 from .validation import KeyedError, Settings
 
 Change = Literal["log_return", "return", "rate_change", "difference", "none"]
-CHANGES = ("log_return", "return", "rate_change", "difference", "none")
+CHANGES = get_args(Change)
 
 
 class StudyData(ReadOptions):

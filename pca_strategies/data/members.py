@@ -85,7 +85,7 @@ def membership_of(universe: Universe) -> Membership | None:
         return Membership.fixed(universe.members)
     lines = read_lines(universe.members)
     try:
-        membership = _from_lines(lines)
+        membership = _from_lines(lines) if lines else Membership({})
     except DataError as error:
         raise DataError(
             f"{universe.members}: {str(error).partition(' Set `')[0]} Dates are safest year first."
@@ -142,7 +142,7 @@ def _from_snapshots(table: pd.DataFrame) -> Membership:
     if any(2 * len(later) < len(earlier) for earlier, later in pairwise(snapshots.values())):
         raise DataError("one date lists under half as many symbols as the date before. List them all each time.")
     spells = _spells_of(snapshots)
-    return Membership(spells, _earliest(spells))
+    return Membership(spells, _earliest(spells), datetime.date.fromisoformat(str(max(snapshots, default=_ALWAYS[0]))))
 
 
 def _refuse_unread_history(lines: list[str]) -> None:

@@ -38,7 +38,8 @@ def load_prices(
         prices = replace(prices, sectors=_sectors(universe.sectors, prices.symbols))
     extra = {name: read_series(path, ReadOptions()) for name, path in universe.extra.items()}
     hashes = file_hashes(universe.path, universe.exclude) if isinstance(universe, FilesUniverse) else {}
-    for path in (*universe.extra.values(), universe.sectors, None if universe.index else universe.members):
+    members, benchmark = None if universe.index else universe.members, universe.benchmark_is_file and universe.benchmark
+    for path in (*universe.extra.values(), universe.sectors, members, benchmark):
         hashes |= file_hashes(path, []) if isinstance(path, str) else {}
     return replace(prices, extra=extra, file_hashes=hashes)
 

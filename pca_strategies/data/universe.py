@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..arrays import Days, Floats
+from ..arrays import Days, Floats, moved_beyond
 from ..config.universes import AnyUniverse, OnlineUniverse, ReadOptions
 from ..errors import DataError, some_of
 from .calendar import period, trading_days
@@ -14,9 +14,11 @@ from .files import read_files
 from .files.lists import symbol_key
 from .members import Membership, membership_of
 from .prices import Prices
+from .quality import SMALLEST_SPLIT
 from .sources import EARLIEST, load_prices
 
 _CALENDAR_DAYS_PER_BAR = 1.6  # more than enough for any exchange's holidays
+_BENCHMARK_COVERAGE = 0.9
 _STALE_MEMBERS_DAYS = 30
 
 
@@ -77,6 +79,8 @@ def _split_benchmark(prices: Prices, universe: AnyUniverse) -> tuple[Prices, "pd
     keys = [symbol_key(symbol) for symbol in prices.symbols]
     if symbol_key(universe.benchmark) not in keys:
         raise DataError(f"the benchmark {universe.benchmark} is not among the prices. Add it, or give its own file.")
+    if len(keys) == 1:
+        raise DataError(f"only the benchmark, {universe.benchmark}, has prices. Check the other symbols.")
     column = keys.index(symbol_key(universe.benchmark))
     return prices.without(column), pd.Series(prices.closes[:, column], prices.dates).dropna()
 
@@ -89,7 +93,11 @@ def _returns_on(dates: Days, closes: "pd.Series[float]", first: int) -> Floats:
             f"the benchmark runs from {known[0]} to {known[-1]}, but the backtest from {dates[first]} to {dates[-1]}. "
             "Give it more history, or change `start` and `end`."
         )
-    levels = closes.to_numpy()[np.maximum(known.searchsorted(dates, "right") - 1, 0)]
+    levels: Floats = np.asarray(closes, dtype=np.float64)[np.maximum(known.searchsorted(dates, "right") - 1, 0)]
+    if (covered := np.isin(dates[first:], known).mean()) < _BENCHMARK_COVERAGE:
+        raise DataError(f"the benchmark has prices on only {covered:.0%} of the backtest's dates. Give it daily ones.")
+    if (jumps := moved_beyond(levels[1:], levels[:-1], SMALLEST_SPLIT)).any():
+        raise DataError(f"the benchmark halves or doubles on {dates[1:][jumps][0]}. Correct that tick or split.")
     return np.append(0, levels[1:] / levels[:-1] - 1)
 
 
@@ -126,7 +134,8 @@ def _with_members(loaded: LoadedUniverse, membership: Membership, first: int, un
         )
     notes = prices.notes
     if membership.known_until and (prices.dates[-1].item() - membership.known_until).days > _STALE_MEMBERS_DAYS:
-        notes += (f"Members are known only up to {membership.known_until}. Upgrade pitindex for later changes.",)
+        remedy = "Upgrade pitindex" if universe.index else "Add later lists"
+        notes += (f"Members are known only up to {membership.known_until}, and are fixed after that. {remedy}.",)
     prices = replace(prices, members=members, notes=notes)
     dated = bool(membership.known_from)
     return replace(

@@ -34,6 +34,14 @@ class OrderAccount(Account):
         self._bits_noted: dict[int, int] = {}
         self._fills: list[tuple[int, float, float, float]] = []  # column, shares, price, cost
 
+    def column_of(self, order: Any) -> int:
+        """The place in the universe of the symbol that `order` is for."""
+        return self._column_of[id(order.data)]
+
+    def sent(self, order: Any) -> bool:
+        """Whether `order` is one of ours, and not one that the strategy placed by itself."""
+        return any(order is ours for ours in self._sent)
+
     def _send(self, orders: Floats) -> None:
         """Sales go first, so that their cash is there for the purchases."""
         kind = bt.Order.Market if self.execution.fill == "next_open" else bt.Order.Close
@@ -47,7 +55,7 @@ class OrderAccount(Account):
         bits = order.executed.exbits
         if bits and "close_out" not in order.info:
             for bit in list(bits)[self._bits_noted.get(order.ref, 0) :]:
-                self._fills.append((self._column_of[id(order.data)], bit.size, bit.price, bit.comm))
+                self._fills.append((self.column_of(order), bit.size, bit.price, bit.comm))
             self._bits_noted[order.ref] = len(bits)
 
     def held(self) -> Floats:
@@ -74,7 +82,7 @@ class OrderAccount(Account):
         self._read_own_orders()
 
     def _check(self, order: Any) -> None:
-        symbol = self.symbols[self._column_of[id(order.data)]]
+        symbol = self.symbols[self.column_of(order)]
         if order.status == order.Margin:
             raise StrategyError(
                 f"the broker rejected an order for {symbol} on {self.bar.date} for lack of cash, so the portfolio "
@@ -96,5 +104,5 @@ class OrderAccount(Account):
             shares = self.statement.shares.copy()
             for order in placed:
                 if order.exectype in AT_MARKET:
-                    shares[self._column_of[id(order.data)]] += order.created.size
+                    shares[self.column_of(order)] += order.created.size
             self.target, self.decided_on = shares * self.quotes.mark / self.statement.equity, self.bar.date

@@ -6,6 +6,9 @@ import numpy as np
 
 from ..arrays import Floats
 
+NO_RESIDUAL = 1e-10
+"""A residual smaller than this is only rounding: the factors explain the symbol in full."""
+
 
 @dataclass(frozen=True)
 class FactorModel:

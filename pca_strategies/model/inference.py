@@ -6,9 +6,6 @@ import numpy as np
 
 from ..arrays import Floats
 
-STUDY_DAYS_PER_YEAR = 250
-"""The published study's year, kept so that unit PnL can be compared with it."""
-
 
 def regress(outcome: Floats, regressors: Floats) -> tuple[Floats, Floats]:
     """OLS coefficients (k,) of `outcome` (bars,) on `regressors` (bars, k), and their standard errors.

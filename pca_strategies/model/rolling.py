@@ -28,7 +28,8 @@ class RollingPCA:
         correlation: decompose the correlation matrix in place of the covariance matrix.
 
     Attributes:
-        iterated: how many fits Lanczos answered. LAPACK answered the rest.
+        iterated: how many fits Lanczos answered. LAPACK answered the rest, so only this shows a solver
+            that has silently become slow.
     """
 
     def __init__(self, n_factors: FactorCount, correlation: bool = False) -> None:

@@ -133,8 +133,12 @@ def _holdings(weights: pd.DataFrame) -> Text:
     )
     sentences = [f"The targets of {date:%Y-%m-%d}, as shares of equity." for date in latest["date"].head(1)]
     for side, own in (("Long", latest[latest["weight"] > 0]), ("Short", latest[latest["weight"] < 0])):
-        names = (f"{symbol}\xa0{abs(weight):.1%}" for symbol, weight in zip(own["symbol"], own["weight"], strict=True))
-        sentences += [f"{side}: {some_of(names, _HOLDINGS_SHOWN)}."] if len(own) else []
+        sizes = [f"{abs(weight):.1%}" for weight in own["weight"]]
+        if len(set(sizes)) == 1:
+            sentences.append(f"{side}, {sizes[0]} each: {some_of(own['symbol'], _HOLDINGS_SHOWN)}.")
+        elif sizes:
+            names = map("\xa0".join, zip(own["symbol"], sizes, strict=True))
+            sentences.append(f"{side}: {some_of(names, _HOLDINGS_SHOWN)}.")
     return Text("Latest holdings", sentences or ["None."], wide=False)
 
 

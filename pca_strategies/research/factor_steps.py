@@ -35,6 +35,8 @@ def changes(levels: pd.DataFrame, series: Mapping[str, str] | str, overlap: int 
     kinds = dict.fromkeys(levels.columns, series) if isinstance(series, str) else series
     if absent := [name for name in kinds if name not in levels.columns]:
         raise DataError(f"the data has no series '{absent[0]}'. {suggest(absent[0], map(str, levels.columns[:50]))}")
+    if text := [name for name in kinds if not pd.api.types.is_numeric_dtype(levels[name])]:
+        raise DataError(f"the column '{text[0]}' does not hold numbers. If it holds the dates, use set_index first.")
     whole = levels[list(kinds)].astype(float).replace([np.inf, -np.inf], np.nan).dropna().sort_index()
     moves = pd.DataFrame({name: _change(whole[name], kind) for name, kind in kinds.items()}).dropna()
     if len(moves) < overlap + 1:

@@ -106,17 +106,23 @@ def _require_feeds(config: RunConfig, what: str, key: Key) -> None:
         raise ConfigError(str(needs_feeds(what)), key)
 
 
+def _expanded(plugins: list[Plugin], has_scores: bool) -> list[tuple[int, Plugin]]:
+    """Each analyzer with its place in the config. `all` stands for those of ours that are not named."""
+    named, expanded = {plugin.name for plugin in plugins}, []
+    for at, plugin in enumerate(plugins):
+        if plugin.name in ("all", "pnl") and plugin.params:
+            raise ConfigError(
+                f"{plugin.name} takes no settings. Give them to an analyzer by its name.", ("analyzers", at)
+            )
+        every = [Plugin(name=name) for name in _FACTOR_ANALYZERS + _SCORE_ANALYZERS * has_scores if name not in named]
+        expanded += [(at, one) for one in (every if plugin.name == "all" else [plugin])]
+    return expanded
+
+
 def _analyzers(config: RunConfig, model: ModelSettings, folder: Path, has_scores: bool) -> list[Plugin]:
     """The analyzers asked for. `pnl` is left out, because it always runs."""
     plugins: dict[str, Plugin] = {}
-    asked = list(enumerate(config.analyzers))
-    named = {plugin.name for plugin in config.analyzers}
-    if "all" in named:
-        every = _FACTOR_ANALYZERS + _SCORE_ANALYZERS * has_scores
-        asked = [(0, Plugin(name=name)) for name in every if name not in named] + [
-            x for x in asked if x[1].name != "all"
-        ]
-    for at, plugin in asked:
+    for at, plugin in _expanded(config.analyzers, has_scores):
         key, name, params = ("analyzers", at), _anchored(plugin.name, folder), plugin.params
         analyzer = load_plugin("analyzers", name, key)
         check_params(params, analyzer.params._getpairs(), key)
@@ -125,7 +131,7 @@ def _analyzers(config: RunConfig, model: ModelSettings, folder: Path, has_scores
         if issubclass(analyzer, PER_SYMBOL_ANALYZERS):
             _require_feeds(config, analyzer.__name__, key)
         if issubclass(analyzer, bt.analyzers.SharpeRatio):
-            params = _DAILY_SHARPE | params
+            params = _DAILY_SHARPE | ({} if "timeframe" in params else {"factor": config.periods_per_year}) | params
         if isinstance(period := params.get("timeframe"), str) and period.lower() not in TIMEFRAMES:
             raise ConfigError(f"there is no timeframe '{period}'. {suggest(period, TIMEFRAMES)}", (*key, "timeframe"))
         if name in plugins:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..model.inference import STUDY_DAYS_PER_YEAR, regress, t_statistic
+from ..config.settings import STUDY_DAYS_PER_YEAR
+from ..model.inference import regress, t_statistic
 
 
 def _ratio(numerator: float, denominator: float) -> float:

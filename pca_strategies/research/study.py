@@ -51,7 +51,9 @@ def factors(
         assert config.data
         levels, hashes = load_series(config.data, list(config.series), config.start, config.end)
     if config.start or config.end:
-        days = pd.DatetimeIndex(levels.index).tz_localize(None).normalize()
+        if not isinstance(levels.index, pd.DatetimeIndex):
+            raise DataError("`start` and `end` need a DataFrame whose index is a DatetimeIndex. Use set_index first.")
+        days = levels.index.tz_localize(None).normalize()
         levels = levels[
             (days >= pd.Timestamp(config.start or days.min())) & (days <= pd.Timestamp(config.end or days.max()))
         ]

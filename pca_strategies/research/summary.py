@@ -49,7 +49,7 @@ def summarise(
         listings = np.isnan(prices.closes).argmin(axis=0)
         waits = type(strategy).prenext is bt.Strategy.prenext and listings.any()
         latest = f"{prices.symbols[listings.argmax()]} on {prices.dates[listings.max()]}" if waits else None
-        warnings += ordinary_strategy_warnings(latest, strategy.broker.margin_calls, strategy.broker.early_orders)
+        warnings += ordinary_strategy_warnings(latest, strategy.broker)
         if len(daily) < plan.model.lookback and plan.analyzers:
             warnings.append(f"There are too few bars for a factor model with a lookback of {plan.model.lookback}.")
     return summary | {"verdict": verdict_for(summary), "warnings": warnings}

@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from ..data.files.lists import SYMBOL_HEADERS, find_columns, read_columns, read_lines, symbol_key
 from ..data.files.numbers import read_numbers
+from ..data.prices import Prices
 from ..engine.attach import account_of
+from ..engine.tape import Quotes
 from ..errors import DataError, StrategyError
 from .backtest import Backtest
 from .staging import staged
@@ -74,9 +76,9 @@ def next_targets(backtest: Backtest, holdings: "pd.Series[float] | None", equity
 
     orders = None
     if holdings is not None or equity is not None:
-        quoted = prices.closes if prices.unadjusted_closes is None else prices.unadjusted_closes
-        last = pd.DataFrame(quoted, columns=prices.symbols).ffill().iloc[-1]
-        held, cash = _match(pd.Series(dtype=float) if holdings is None else holdings, last.dropna().index, notes)
+        last = _quoted_prices(prices, account.quotes)
+        shares = pd.Series(dtype=float) if holdings is None else holdings
+        held, cash = _match(shares, last.dropna().index, notes, needs_cash=equity is None)
         if equity is None:
             equity = backtest.execution.cash if cash is None else cash + float((held * last).sum())
             source = (
@@ -88,16 +90,31 @@ def next_targets(backtest: Backtest, holdings: "pd.Series[float] | None", equity
         if not 0 < equity < np.inf:
             raise DataError(f"the equity is {equity:,.2f}, and must be above zero. Check the holdings and --equity.")
         orders = _orders(weights, held.reindex(weights.index, fill_value=0), last, equity)
+        untradable = orders["symbol"].isin(prices.symbols[~account.quotes.priced])
+        if untradable.any():
+            notes.append(
+                f"No order, for want of a sound price on the last bar: {', '.join(orders['symbol'][untradable])}."
+            )
+        orders = orders[~untradable].reset_index(drop=True)
     chosen = weights[weights != 0]
     table = pd.DataFrame({"date": pd.Timestamp(decided_on), "symbol": chosen.index, "weight": chosen.to_numpy()})
     return Targets(data_ends, decided_on, table, orders, notes)
 
 
+def _quoted_prices(prices: Prices, quotes: Quotes) -> "pd.Series[float]":
+    """Each symbol's unadjusted close on the last bar whose price was not suspect."""
+    quoted = prices.closes if prices.unadjusted_closes is None else prices.unadjusted_closes
+    rows = np.maximum(len(quoted) - 1 - quotes.bars_unpriced, 0)
+    return pd.Series(quoted[rows, np.arange(len(rows))], prices.symbols)
+
+
 def _match(
-    holdings: "pd.Series[float]", symbols: "pd.Index[str]", notes: list[str]
+    holdings: "pd.Series[float]", symbols: "pd.Index[str]", notes: list[str], needs_cash: bool
 ) -> tuple["pd.Series[float]", float | None]:
     """The holdings under the universe's own spellings, and the cash if they state it."""
     spellings = {symbol_key(symbol): symbol for symbol in symbols} | {symbol: symbol for symbol in symbols}
+    if needs_cash and "CASH" in spellings and "CASH" in holdings.index and "$CASH" not in holdings.index:
+        raise DataError("CASH is a symbol in this universe. Write the cash balance as $CASH, or give --equity.")
     held, cash, foreign = pd.Series(0.0, symbols), None, []
     for name, shares in zip(map(str, holdings.index), holdings, strict=True):
         if name.upper() in _CASH and name not in spellings:  # CASH is also a ticker

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data.prices import Prices
+from ..engine.feeds import FeedsBroker
 from ..errors import some_of
 
 _DAILY_SPACING_DAYS = 4  # the usual gap between daily bars is 1
@@ -84,7 +85,7 @@ def _price_warnings(summary: dict[str, Any]) -> list[str]:
     return warnings
 
 
-def ordinary_strategy_warnings(latest_listing: str | None, margin_calls: int, early_orders: int) -> list[str]:
+def ordinary_strategy_warnings(latest_listing: str | None, broker: FeedsBroker) -> list[str]:
     """What happens to an ordinary strategy that it might not notice."""
     warnings = []
     if latest_listing:
@@ -92,8 +93,9 @@ def ordinary_strategy_warnings(latest_listing: str | None, margin_calls: int, ea
             f"Backtrader held next() back until the last symbol listed: {latest_listing}. "
             "To trade sooner, call it from prenext()."
         )
-    if margin_calls:
-        warnings.append(f"Orders rejected for lack of cash: {margin_calls}.")
-    if early_orders:
-        warnings.append(f"Orders cancelled for coming before `start`: {early_orders}.")
-    return warnings
+    counts = {
+        "rejected for lack of cash": broker.margin_calls,
+        "cancelled for coming before `start`": broker.early_orders,
+        "cancelled because the symbol was not a member": broker.outside_orders,
+    }
+    return warnings + [f"Orders {why}: {count}." for why, count in counts.items() if count]

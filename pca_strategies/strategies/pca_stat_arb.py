@@ -8,11 +8,12 @@ from pydantic import Field, model_validator
 from ..arrays import Floats
 from ..config.settings import ModelSettings
 from ..config.validation import KeyedError, Settings
+from ..errors import StrategyError
+from ..model.factors import NO_RESIDUAL
 from .base import RankingStrategy
 from .window import Window
 
 _DAYS_PER_YEAR = 252
-_NO_RESIDUAL = 1e-10  # a symbol that the factors explain in full has only rounding left
 
 
 class StatArbSettings(ModelSettings):
@@ -49,6 +50,11 @@ class PCAStatArb(RankingStrategy):
     def score(self, window: Window) -> Floats:
         """Minus the s-score: how far the cumulated residual is below its long-run mean, in standard deviations."""
         returns = window.last_returns(self.p.regression_bars)
+        if (factors := len(window.model.eigenvalues)) + 3 > len(returns):
+            raise StrategyError(
+                f"on {window.date}, n_factors gives {factors} factors, too many for a regression on {len(returns)} "
+                "returns. Lower n_factors, or raise regression_bars."
+            )
         eigenportfolios = window.model.vectors / window.model.scale[:, None]
         basis = np.linalg.qr(np.column_stack([np.ones(len(returns)), returns @ eigenportfolios]))[0]
         level = (returns - basis @ (basis.T @ returns)).cumsum(axis=0)
@@ -59,7 +65,7 @@ class PCAStatArb(RankingStrategy):
             b = (before * after).sum(axis=0) / (before * before).sum(axis=0)
             a = level[1:].mean(axis=0) - b * level[:-1].mean(axis=0)
             spread = np.sqrt((after - b * before).var(axis=0, ddof=1) / (1 - b * b))
-            reverts = (b > 0) & (-_DAYS_PER_YEAR * np.log(b) > self.p.min_reversion) & (spread > _NO_RESIDUAL)
+            reverts = (b > 0) & (-_DAYS_PER_YEAR * np.log(b) > self.p.min_reversion) & (spread > NO_RESIDUAL)
 
         scores = np.full(len(window), np.nan)
         if reverts.any():

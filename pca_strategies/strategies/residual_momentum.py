@@ -8,10 +8,9 @@ from pydantic import Field, model_validator
 from ..arrays import Floats
 from ..config.settings import ModelSettings
 from ..config.validation import KeyedError, Settings
+from ..model.factors import NO_RESIDUAL
 from .base import RankingStrategy
 from .window import Window
-
-_NO_RESIDUAL = 1e-10  # a symbol that the factors explain in full has only rounding left
 
 
 class ResidualMomentumSettings(ModelSettings):
@@ -40,4 +39,4 @@ class ResidualMomentum(RankingStrategy):
         total: Floats = residuals.sum(axis=0)
         residuals -= total / len(returns)
         deviation = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / (len(returns) - 1))
-        return total / np.where(deviation > _NO_RESIDUAL, deviation, np.nan)
+        return total / np.where(deviation > NO_RESIDUAL, deviation, np.nan)

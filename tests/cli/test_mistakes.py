@@ -35,6 +35,7 @@ def config(tmp_path):
         (GOOD + "analyzers: [{eigen_stability: {component: 2}}]", "Did you mean 'components'"),
         (GOOD + "analyzers: [{name: eigen_stability, components: 0}]", "line 4: .*components: must be at least 1"),
         (GOOD + "analyzers: [implied_shocks, implied_shocks]", "listed twice"),
+        (GOOD + "analyzers: [{name: all, components: 3}]", "all takes no settings"),
         ("universes:\n  a: {source: file, path: x}", "line 2: .* Did you mean 'files'"),
         ("universes:\n  a: {source: simulated, execution: {slipage_bps: 1}}", "Did you mean 'slippage_bps'"),
         ("universes:\n  ../a: {source: simulated}", "cannot be a folder's name"),

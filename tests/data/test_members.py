@@ -94,6 +94,7 @@ def test_too_few_priced_members_stop_the_run(run):
         ("ticker,in,out\nNA,2020-01-01,2021-03-01\nS002,2020-01-01,", "a form that is not read"),
         ("date,ticker,action\n2020-01-01,NA,add\n2021-03-01,NA,remove", "a form that is not read"),
         ("date,ticker\n2020-01-01,NA\n2020-01-01,S002\n2020-01-01,S003\n2021-03-01,NA", "under half as many"),
+        (",,,\n", "names no symbols"),
         ("Symbol\n", "names no symbols"),
     ],
 )

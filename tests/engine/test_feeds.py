@@ -144,3 +144,11 @@ def test_the_panel_engine_refuses_what_needs_feeds(strategy, analyzer):
     config = {"name": ps.PCAMomentum if strategy is bt.Strategy else strategy}
     with pytest.raises(ps.ConfigError, match="engine: feeds"):
         backtest(clean_market(0), config, analyzers=[analyzer])
+
+
+def test_an_ordinary_strategy_cannot_open_a_position_in_a_symbol_that_is_not_a_member(tmp_path):
+    clean_market(1, symbols=4).to_csv(tmp_path / "prices.csv")
+    universes = {"a": {"path": tmp_path / "prices.csv", "members": ["S001", "S002"]}}
+    result = ps.run({"universes": universes, "strategy": Cross, "execution": FEEDS, "analyzers": []})["a"]
+    assert set(result.fills["symbol"]) == {"S001", "S002"}
+    assert any("not a member" in warning for warning in result.summary["warnings"])

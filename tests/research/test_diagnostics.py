@@ -161,3 +161,26 @@ def test_the_unit_pnl_that_cannot_be_traded(reference):
     universes = {"a": {"path": reference / "data/prices/sp500.parquet"}}
     figures = ps.run({"universes": universes, "analyzers": ["signal_quality"]})["a"].summary["analyzers"]
     assert figures["signal_quality"]["unit_pnl_annual_not_tradable"] == pytest.approx(3.76, abs=0.005)
+
+
+def test_the_equal_weighted_benchmark_books_a_move_across_a_gap():
+    closes = CLOSES.copy()
+    closes.iloc[50, 0] = np.nan
+    expected = closes.ffill().pct_change().mean(axis=1)
+    np.testing.assert_allclose(backtest(closes).daily["benchmark_return"][1:], expected[1:])
+
+
+@pytest.mark.parametrize(
+    ("index", "message"),
+    [
+        (CLOSES["S000"].iloc[[0, 60, -1]], "on only 2% of"),
+        (CLOSES["S000"] * np.where(np.arange(120) == 60, 100, 1), "halves or doubles"),
+        (CLOSES["S000"][:60], "Give it more history"),
+    ],
+)
+def test_a_benchmark_that_would_bend_beta_is_refused(tmp_path, index, message):
+    CLOSES.to_csv(tmp_path / "prices.csv")
+    index.rename("Close").to_csv(tmp_path / "index.csv")
+    universe = {"path": tmp_path / "prices.csv", "benchmark": tmp_path / "index.csv"}
+    with pytest.raises(ps.DataError, match=message):
+        ps.run({"universes": {"a": universe}, "strategy": SMALL})

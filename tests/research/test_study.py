@@ -125,6 +125,11 @@ def test_the_command_saves_a_folder_that_loads_and_reruns(tmp_path):
         pd.testing.assert_frame_equal(saved.tables[name], table, check_exact=True)
 
 
+def test_dates_left_in_a_column_are_named():
+    with pytest.raises(ps.DataError, match="'date' does not hold numbers.*set_index"):
+        ps.factors(clean_market(0).reset_index(), series="return")
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -75,3 +75,21 @@ def test_the_command_prints_and_saves_and_symbols_stay_text(config, tmp_path):
     assert "The data ends on 2021-02-05" in printed
     assert len(pd.read_csv(tmp_path / "out/a/targets.csv")) == 2
     assert "'=SUM" in pd.read_csv(tmp_path / "out/a/orders.csv")["symbol"].tolist()
+
+
+def test_a_bad_last_tick_neither_sizes_the_account_nor_gets_an_order(config):
+    prices = pd.read_csv(path := config["universes"]["a"]["path"], index_col=0, keep_default_na=False)
+    prices.iloc[-1, 2:] *= 100
+    prices.to_csv(path)
+    targets = ps.targets(config, {"NA": 2, "CASH": 900})["a"]
+    assert targets.orders["symbol"].tolist() == ["=SUM", "BRK.B"]
+    assert f"equity of {900 + 2 * prices['close'].iloc[-4]:,.2f}" in targets.notes[-2]
+    assert targets.notes[-1].endswith("last bar: NA.")
+
+
+def test_a_cash_row_is_never_taken_for_the_ticker_cash(config):
+    path = config["universes"]["a"]["path"]
+    path.write_text(path.read_text().replace(",NA,", ",CASH,"))
+    with pytest.raises(ps.DataError, match=r"as \$CASH"):
+        ps.targets(config, {"CASH": 52_000})
+    assert ps.targets(config, {"CASH": 2, "$CASH": 900})["a"].orders["order"].tolist() == [-6, -2, 16]

@@ -7,6 +7,7 @@ import scipy.signal
 import statsmodels.api as sm
 
 import oracle
+import pca_strategies as ps
 from markets import backtest, clean_market
 
 
@@ -79,3 +80,9 @@ def test_it_profits_where_its_effect_is_planted_and_not_where_it_is_absent(name)
     absent = [backtest(market_with(None, seed), strategy, small=False, analyzers=[]).summary for seed in range(3)]
     assert abs(sum(summary["sharpe_t_stat_before_costs"] for summary in absent) / 3**0.5) < 2.5
     assert max(summary["sharpe_t_stat"] for summary in absent) < 2
+
+
+def test_stat_arb_refuses_a_share_that_leaves_no_residual():
+    strategy = {"name": "pca_stat_arb", "n_factors": 0.95, "lookback": 60, "regression_bars": 12}
+    with pytest.raises(ps.StrategyError, match="Lower n_factors, or raise regression_bars"):
+        backtest(clean_market(0, symbols=40), strategy)

@@ -1,0 +1,34 @@
+"""What a release has stored must open in every later one. Never regenerate these fixtures: add new ones."""
+
+import datetime
+from pathlib import Path
+
+import pytest
+
+import pca_strategies as ps
+from pca_strategies.data.online.cache import Cache
+from pca_strategies.report import render
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def test_a_backtest_of_format_1_opens_reports_compares_and_reruns():
+    stored = ps.load_run(FIXTURES / "backtest-format-1")
+    toy = stored["toy"]
+    assert toy.daily["equity"].iloc[-1] == toy.summary["final_equity"]
+    assert {name: len(table) for name, table in toy.tables.items()} == stored.manifest["tables"]["toy"]
+    assert toy.summary["verdict"] in render(stored)
+    again = ps.run(stored.folder / "config.yaml")
+    assert ps.compare(stored, again).sharpe_differences["difference"][0] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_study_of_format_1_opens_and_reports():
+    stored = ps.load_run(FIXTURES / "study-format-1")
+    assert stored.variance["cumulative"].iloc[-1] == pytest.approx(1)
+    assert "Scree plot" in render(stored)
+
+
+def test_a_cache_of_format_v1_opens(monkeypatch):
+    monkeypatch.setenv("PCA_STRATEGIES_CACHE", str(FIXTURES / "cache"))
+    entry = Cache("fred").read("MADEUP")
+    assert (entry.rows["close"].tolist(), entry.since) == ([1.5, -0.25], datetime.date(2020, 1, 1))
