@@ -1,6 +1,7 @@
 """The errors that a user can put right. Each message names the cause and the remedy."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 Key = tuple[str | int, ...]
@@ -33,6 +34,11 @@ class StrategyError(UserError):
 
 class RunFolderError(UserError):
     """A run folder cannot be written or read."""
+
+
+def printable(text: str) -> str:
+    """`text` without the control characters that a terminal would obey. Symbols come from other people's files."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def some_of(names: Iterable[str], most: int = 6) -> str:

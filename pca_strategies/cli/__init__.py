@@ -1,11 +1,12 @@
 """The `pca-strategies` command."""
 
 import gc
+import io
 import os
 import signal
 import sys
 
-from ..errors import UserError
+from ..errors import UserError, printable
 from .commands import app
 
 
@@ -16,10 +17,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(2_000_000)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
     finally:
         gc.freeze()  # spares the interpreter a last search of every object as it exits

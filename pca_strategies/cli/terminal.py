@@ -16,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .. import progress
+from ..errors import printable
 from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE
 from ..research.audit import Audit
 from ..research.quality import quality_summary
@@ -49,8 +50,13 @@ def progress_bar() -> Iterator[None]:
             yield
 
 
+class _PlainConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
 def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=not sys.stdout.isatty())
+    return _PlainConsole(markup=False, highlight=False, emoji=False, soft_wrap=not sys.stdout.isatty())
 
 
 def print_audits(audits: dict[str, Audit]) -> None:
@@ -135,10 +141,10 @@ def print_frame(frame: pd.DataFrame, formats: dict[str, str]) -> None:
     """A table whose columns in `formats` are numbers, and whose others are text."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in frame.columns:
-        table.add_column(Text(name.replace("_", " ")), justify="right" if name in formats else "left", overflow="fold")
+        table.add_column(name.replace("_", " "), justify="right" if name in formats else "left", overflow="fold")
     for row in frame.itertuples(index=False):
         cells = zip(frame.columns, row, strict=True)
-        table.add_row(*(Text("" if pd.isna(cell) else formats.get(name, "{}").format(cell)) for name, cell in cells))
+        table.add_row(*("" if pd.isna(cell) else formats.get(name, "{}").format(cell) for name, cell in cells))
     _console().print(table)
 
 

@@ -48,6 +48,8 @@ def read_holdings(path: Path) -> "pd.Series[float]":
     table = read_columns(path, {"symbol": SYMBOL_HEADERS, "shares": _SHARES_HEADERS})
     sides = find_columns(read_lines(path), {"symbol": SYMBOL_HEADERS, "side": "side longshort direction ls"})
     table["short"] = False if sides is None else sides["side"].str.lower().str.startswith(("s", "-"))
+    if (nameless := table["shares"][(table["symbol"] == "") & (table["shares"] != "")]).size:
+        raise DataError(f"{path}: the row with {nameless.iloc[0]} shares has no symbol. Add it, or delete the row.")
     table = table[(table["symbol"] != "") & ~table["symbol"].str.upper().isin(_TOTAL)]
     try:
         (shares,) = read_numbers([pa.chunked_array([list(table["shares"])], pa.string())], None, False)

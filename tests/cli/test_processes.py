@@ -27,12 +27,14 @@ def write_config(folder, bars=60, universes=("a", "b"), **more):
 
 
 def test_run_prints_the_table_and_saves_under_runs(tmp_path):
-    done = command("run", write_config(tmp_path, name="[/bold] :smile:"), "--set", "strategy.top_n=2", cwd=tmp_path)
+    done = command(
+        "run", write_config(tmp_path, name="[/bold] :smile:\x1b[2J"), "--set", "strategy.top_n=2", cwd=tmp_path
+    )
     (folder,) = (tmp_path / "runs").iterdir()
     result = ps.load_run(folder)
     assert (done.returncode, done.stderr, result.config["strategy"]["top_n"]) == (0, "", 2)
     figures = [f"{result['a'].summary[key]:,.0f}" for key in ("final_equity", "final_equity_before_costs")]
-    for text in ("[/bold] :smile:", "Before costs", "After costs", "(simulated)", folder.name, *figures):
+    for text in ("[/bold] :smile:?[2J", "Before costs", "After costs", "(simulated)", folder.name, *figures):
         assert text in done.stdout
 
 

@@ -135,6 +135,7 @@ def test_workbooks(tmp_path):
     LONG.to_excel(tmp_path / "long.xlsx", index=False, startrow=2, startcol=1)
     assert_closes(ps.read_prices(tmp_path / "long.xlsx"))
     with pd.ExcelWriter(tmp_path / "tabs.xlsx") as workbook:
+        pd.DataFrame({"Read me": ["Exported on", "2021-02-01"]}).to_excel(workbook, sheet_name="Notes", index=False)
         for symbol in CLOSES:
             CLOSES[symbol].rename("Close").to_excel(workbook, sheet_name=symbol)
     assert_closes(ps.read_prices(tmp_path / "tabs.xlsx"))

@@ -57,6 +57,7 @@ def test_the_pnl_of_suspect_moves_is_told(result, closes):
 
 
 def test_check_lists_the_faulty_symbols(closes, tmp_path):
+    closes = closes.add_prefix("[/b]")
     closes.to_csv(tmp_path / "prices.csv")
     (tmp_path / "config.yaml").write_text("universes: {a: {path: prices.csv}}\nstrategy: {lookback: 20, top_n: 2}")
     done = subprocess.run([COMMAND, "check", tmp_path / "config.yaml"], capture_output=True, text=True, check=True)

@@ -58,6 +58,7 @@ def test_the_weights_are_the_backtests_last_decision(rules):
     [
         ("symbol,weight\nNA,1", "needs a header"),
         ("symbol,shares\nNA,", "NA has no number"),
+        ("symbol,shares\n,5", "has no symbol"),
         ("symbol,shares\nNA,1,000", "more cells"),
     ],
 )

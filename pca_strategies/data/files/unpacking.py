@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import math
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ...errors import DataError
+from .dates import SPELT_DATE
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_EXPANSION = 200  # price files shrink about fivefold
@@ -30,6 +32,7 @@ _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
 }
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".txt", ".parquet", ".pq", *_WORKBOOKS)
+_DATED_ROW = re.compile(rf"(?m)(?:^|,)\"?(?:{SPELT_DATE.pattern}|\d{{5}}).*\d.*$")
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 
@@ -132,6 +135,8 @@ def _worksheets(name: str, data: bytes, sheet: str | None, limit: int) -> list[P
         if sheet not in texts:
             raise DataError(f"it has no sheet '{sheet}'. Set `sheet` to one of {', '.join(texts)}.")
         texts = {sheet: texts[sheet]}
+    # A sheet of notes is no reason to refuse a workbook. One that has rows of dates must be readable.
+    texts = {title: text for title, text in texts.items() if len(_DATED_ROW.findall(text, 0, 100_000)) > 1} or texts
     if len(texts) == 1:
         return [Part(name, stem(name), *texts.values())]
     return [Part(f"{name}, sheet {title} (`sheet` picks one)", title, text) for title, text in texts.items()]
