@@ -59,7 +59,7 @@ class Attribution(FactorAnalyzer):
         """What is gained after a trade goes to the side that the trade left us on, and the rest to the side before."""
         account, fills = self.account, self.account.statement.fills
         before, after_trade = account.previous.shares, np.zeros(len(pnl))
-        after = before + np.bincount(fills.columns, fills.shares, len(pnl))
+        after = before + fills.net_shares(len(pnl))
         after_trade[fills.columns] = after[fills.columns] * (account.quotes.mark[fills.columns] - fills.prices)
         was_long = np.where(before == 0, after > 0, before > 0)
         for event in account.statement.close_outs:

@@ -81,7 +81,7 @@ class PnL(DailyAnalyzer):
         quotes = self.account.quotes
         earned = float(self._earning.dot(quotes.returns))
         self._earning = self._standing * quotes.priced
-        self._standing = np.sign(0 * self.account.target if self.account.statement.ruined else self.account.target)
+        self._standing = self.account.picks
         return earned
 
     def _universe_return(self) -> float:

@@ -45,7 +45,7 @@ class SignalQuality(ScoreAnalyzer):
             if lag <= len(self._past) and (scored := self._past[-lag]):
                 self._judge(*scored, lag, by_close if lag < TRADABLE_LAG else as_traded)
         self._untradable_pnl += float(self._picks.dot(quotes.returns))
-        self._picks = np.sign(self.account.target) * (not self.account.statement.ruined)
+        self._picks = self.account.picks
         self._close, self._open = quotes.close, quotes.open
         today = self.scored(window)
         self._past.append(today and (today[0], today[1], _ranks(today[2])))

@@ -173,10 +173,10 @@ def _document(source: ConfigSource, changes: list[str] | None, is_study: bool = 
 def _backtest(document: Document, out: Path | None, report: bool) -> None:
     name = document.run_config().name
 
-    from ..research.api import run_document
+    from ..research import api
     from ..research.run_folder import new_folder_in
     from .terminal import print_result, progress_bar
 
     with progress_bar():
-        result = run_document(document, out or new_folder_in(RUNS, name), report)
+        result = api.run(document, out or new_folder_in(RUNS, name), report=report)
     print_result(result)

@@ -68,4 +68,4 @@ def adjust(prices: Prices, splits: Floats | None, dividends: Floats | None, colu
     still_to_come = growth[::-1].cumprod(axis=0)[::-1] / growth
     panels = prices.panels()
     scaled = {name: panels[name] / still_to_come for name in panels.keys() & {"closes", "opens", "highs", "lows"}}
-    return replace(prices, **scaled, unadjusted_closes=panels.get("unadjusted_closes", prices.closes))
+    return replace(prices, **scaled, unadjusted_closes=prices.quoted_closes)

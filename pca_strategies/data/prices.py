@@ -78,6 +78,16 @@ class Prices:
         """Shares traded, dates × symbols, if the source has them."""
         return None if self.volumes is None else self._frame(self.volumes)
 
+    @property
+    def quoted_closes(self) -> Floats:
+        """(dates, symbols) closes as they were quoted on the day."""
+        return self.closes if self.unadjusted_closes is None else self.unadjusted_closes
+
+    @property
+    def close_before(self) -> Floats:
+        """(symbols,) `earlier_close`, or NaN throughout if no dates were cut off."""
+        return np.full(len(self.symbols), np.nan) if self.earlier_close is None else self.earlier_close
+
     def _frame(self, panel: Floats) -> pd.DataFrame:
         dates = pd.DatetimeIndex(self.dates.astype("datetime64[ns]"), name="date")
         return pd.DataFrame(panel, dates, pd.Index(list(self.symbols), name="symbol"), copy=True)

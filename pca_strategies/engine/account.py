@@ -35,7 +35,7 @@ class Account(ABC):
         width = len(universe.symbols)
         self.symbols = read_only(universe.symbols)
         self.sectors, self.extra = universe.sectors, universe.extra
-        self.earlier_close = np.full(width, np.nan) if universe.earlier_close is None else universe.earlier_close
+        self.earlier_close = universe.close_before
         self.execution = execution
         self.bars = 0
         self.statement = self.previous = Statement(np.zeros(width), execution.cash, execution.cash)
@@ -62,6 +62,11 @@ class Account(ABC):
         values = self.statement.shares * self.quotes.mark
         return values if self.statement.ruined else values / self.statement.equity
 
+    @property
+    def picks(self) -> Floats:
+        """+1, -1 or 0 by the side of the latest decision. A ruined account has none."""
+        return np.zeros(len(self.target)) if self.statement.ruined else np.sign(self.target)
+
     def pnl_by_symbol(self) -> Floats:
         """Today's gain before costs, from positions and prices alone, so that it is a check on the books."""
         quotes, fills = self.quotes, self.statement.fills
@@ -81,8 +86,7 @@ class Account(ABC):
 
     def hold(self) -> None:
         """Keep the shares held, and place again whatever part of yesterday's orders was not filled."""
-        fills = self.statement.fills
-        self._orders = self._orders - np.bincount(fills.columns, fills.shares, len(self._orders)) * (self._orders != 0)
+        self._orders = self._orders - self.statement.fills.net_shares(len(self._orders)) * (self._orders != 0)
         self._orders[[event.column for event in self.statement.close_outs if event.kind == "delisted"]] = 0
         self._send(self._orders)
 

@@ -35,7 +35,7 @@ class Book:
         traded = fills.traded_value
         commission, slippage = traded * self._costs.commission, traded * self._costs.slippage
         cash = before.cash - borrow_fee - commission - slippage - float(fills.shares.dot(fills.prices))
-        held = before.shares + np.bincount(fills.columns, fills.shares, len(before.shares))
+        held = before.shares + fills.net_shares(len(before.shares))
 
         close_outs = self._delistings.check(held, quotes)
         cash += apply_close_outs(close_outs, held)

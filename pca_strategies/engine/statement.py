@@ -21,6 +21,10 @@ class Fills(NamedTuple):
         """Σ |shares| · price."""
         return float(np.abs(self.shares).dot(self.prices))
 
+    def net_shares(self, symbols: int) -> Floats:
+        """(symbols,) the shares bought less the shares sold."""
+        return np.asarray(np.bincount(self.columns, self.shares, symbols), dtype=np.float64)
+
 
 NO_FILLS = Fills(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
 

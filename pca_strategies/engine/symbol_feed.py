@@ -36,7 +36,7 @@ def symbol_feeds(prices: Prices, max_move: float) -> list[SymbolFeed | None]:
     A missing open is the close, and a missing high or low the larger or smaller of those two.
     """
     blank = np.full(prices.closes.shape, np.nan)
-    tape = Tape(blank[0] if prices.earlier_close is None else prices.earlier_close, max_move)
+    tape = Tape(prices.close_before, max_move)
     closes, opens, good = np.empty_like(blank), np.empty_like(blank), np.empty(blank.shape, dtype=bool)
     for row in range(len(prices.dates)):
         quotes = tape.read(prices.bar(row), with_opens=True)

@@ -29,7 +29,7 @@ from .targets import Targets, next_targets, read_holdings
 
 
 def run(
-    config: ConfigSource,
+    config: ConfigSource | Document,
     out: str | os.PathLike[str] | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
@@ -46,7 +46,19 @@ def run(
     Raises:
         UserError: if the config, the prices or the folder will not do. The message says why.
     """
-    return run_document(Document.of(config, overrides), None if out is None else Path(out).expanduser(), report)
+    # The config, the folder and the prices are all checked before the slow part starts.
+    plan = make_plan(Document.of(config, overrides))
+    resolved = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
+    folder = None if out is None else Path(out).expanduser()
+    if folder is not None:
+        check_free(folder)
+    backtests = load_backtests(plan)
+    universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
+    manifest = new_manifest("backtest", {backtest.universe: fingerprint(backtest.prices) for backtest in backtests})
+    files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
+    manifest["code"] = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
+    result = RunResult(resolved, manifest, universes)
+    return result if folder is None else save_run(result, folder, report)
 
 
 def check(config: ConfigSource | Document, *, overrides: Mapping[str, Any] | None = None) -> dict[str, Audit]:
@@ -111,18 +123,3 @@ def load_backtests(plan: Plan) -> list[Backtest]:
         with naming(name):
             backtests.append(Backtest.load(plan, name))
     return backtests
-
-
-def run_document(document: Document, out: Path | None, report: bool) -> RunResult:
-    """Check the config, the folder and the prices, and only then start on the slow part."""
-    plan = make_plan(document)
-    config = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
-    if out is not None:
-        check_free(out)
-    backtests = load_backtests(plan)
-    universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
-    manifest = new_manifest("backtest", {backtest.universe: fingerprint(backtest.prices) for backtest in backtests})
-    files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
-    manifest["code"] = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
-    result = RunResult(config, manifest, universes)
-    return result if out is None else save_run(result, out, report)

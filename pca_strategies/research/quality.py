@@ -46,8 +46,7 @@ def volume_shares(prices: Prices, fills: pd.DataFrame) -> dict[str, float]:
         codes, symbols = fills["symbol"].factorize()
         rows = prices.dates.astype("datetime64[ns]").searchsorted(fills["date"].to_numpy())
         cells = rows, prices.symbols.searchsorted(np.array(symbols, dtype=object))[codes]
-        quoted = prices.closes if prices.unadjusted_closes is None else prices.unadjusted_closes
-        traded = prices.volumes[cells] * quoted[cells]
+        traded = prices.volumes[cells] * prices.quoted_closes[cells]
         shares = np.abs(fills["shares"].to_numpy() * fills["price"].to_numpy())[traded > 0] / traded[traded > 0]
     figures = np.quantile(shares, [0.5, 0.99, 1]).tolist() if len(shares) else [np.nan] * 3
     return dict(zip(("volume_share_median", "volume_share_p99", "volume_share_max"), figures, strict=True))

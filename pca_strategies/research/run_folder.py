@@ -19,6 +19,7 @@ import pyarrow as pa
 from ..config.yaml_text import dump_yaml, parse_yaml
 from ..data.prices import Prices
 from ..errors import ConfigError, RunFolderError
+from ..replacing import replacing
 from ..results import RunResult, TablesResult, UniverseResult
 from ..version import VERSION
 from .staging import staged
@@ -86,18 +87,14 @@ def _write_report(result: RunResult | TablesResult, path: Path) -> None:
     path.write_text(render(result), encoding="utf-8")
 
 
-def rebuild_report(result: RunResult | TablesResult) -> Path:
+def rebuild_report(result: RunResult | TablesResult) -> None:
     """Write the report of a saved run again, in one step."""
     assert result.folder
-    partial = result.folder / f".partial-{secrets.token_hex(6)}"
     try:
-        _write_report(result, partial)
-        return partial.replace(result.folder / "report.html")
+        with replacing(result.folder / "report.html") as partial:
+            _write_report(result, partial)
     except OSError as error:
         raise RunFolderError(f"cannot write the report in {result.folder}: {error.strerror}.") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 def list_runs(parent: Path) -> pd.DataFrame:

@@ -105,7 +105,7 @@ def next_targets(backtest: Backtest, holdings: "pd.Series[float] | None", equity
 
 def _quoted_prices(prices: Prices, quotes: Quotes) -> "pd.Series[float]":
     """Each symbol's unadjusted close on the last bar whose price was not suspect."""
-    quoted = prices.closes if prices.unadjusted_closes is None else prices.unadjusted_closes
+    quoted = prices.quoted_closes
     rows = np.maximum(len(quoted) - 1 - quotes.bars_unpriced, 0)
     return pd.Series(quoted[rows, np.arange(len(rows))], prices.symbols)
 

@@ -3,7 +3,6 @@
 import datetime
 import json
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -15,6 +14,8 @@ import pandas as pd
 import platformdirs
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from ...replacing import replacing
 
 _FORMAT = "v1"
 _FACTS = b"pca_strategies"
@@ -70,15 +71,12 @@ class Cache:
         columns = {str(name): cells.to_numpy(float) for name, cells in entry.rows.items()}
         dates = entry.rows.index.to_numpy("datetime64[ns]")
         table = pa.table({"date": dates, **columns}, metadata={_FACTS: json.dumps(facts)})
-        partial = self.folder / f".partial-{secrets.token_hex(6)}"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            pq.write_table(table, partial, write_page_checksum=True, use_dictionary=False)
-            partial.replace(self._path(symbol))
+            with replacing(self._path(symbol)) as partial:
+                pq.write_table(table, partial, write_page_checksum=True, use_dictionary=False)
         except OSError as error:
             self.unwritable = os.strerror(error.errno) if error.errno else str(error)
-            with suppress(OSError):
-                partial.unlink()
 
     @contextmanager
     def locked(self, symbol: str) -> Iterator[None]:
