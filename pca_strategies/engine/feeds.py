@@ -6,7 +6,6 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-from ..arrays import Mask
 from ..config.settings import ExecutionSettings
 from ..data.prices import Bar, Prices
 from .close_outs import Delistings, liquidation
@@ -86,11 +85,11 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         """Settle one bar."""
         account, before = self._account, self._account.statement
         placed_on = account.bar.date if account.bars else datetime.date.min
-        members = account.bar.members if account.bars else None
-        closed = account.begin(self._prices.bar(account.bars))
         self.check_submitted()
-        if members is not None:
-            self._cancel_entries_outside(members)
+        if account.bars and account.bar.members is not None:
+            for order in list(filter(account.enters_outside, self.pending)):
+                self.outside_orders += self.cancel(order)
+        closed = account.begin(self._prices.bar(account.bars))
         barred = before.ruined or placed_on < self.opens_on
         self.early_orders += len(self.pending) * (placed_on < self.opens_on)
         resting = []  # a limit or a stop waits for a price. Left pending, it would fill on the old bar
@@ -118,16 +117,6 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
             losses = liquidation(account.held(), account.quotes)
             account.close_outs += losses
             self._trade(losses, credit=0.0)
-
-    def _cancel_entries_outside(self, members: Mask) -> None:
-        """An ordinary strategy sees every feed, but may only reduce a position in a symbol that is not a member."""
-        account = self._account
-        for order in [
-            order for order in self.pending if not members[account.column_of(order)] and not account.sent(order)
-        ]:
-            held = account.statement.shares[account.column_of(order)]
-            if order.created.size * held >= 0 or abs(order.created.size) > abs(held):
-                self.outside_orders += self.cancel(order)
 
     def _trade(self, close_outs: list[Event], credit: float) -> None:
         """Let Backtrader fill its orders, and ours for `close_outs`, with `credit` lent for the moment."""

@@ -38,9 +38,13 @@ class OrderAccount(Account):
         """The place in the universe of the symbol that `order` is for."""
         return self._column_of[id(order.data)]
 
-    def sent(self, order: Any) -> bool:
-        """Whether `order` is one of ours, and not one that the strategy placed by itself."""
-        return any(order is ours for ours in self._sent)
+    def enters_outside(self, order: Any) -> bool:
+        """Whether `order` is the strategy's own, and opens or adds to a position in a symbol that is no member."""
+        column, members = self.column_of(order), self.bar.members
+        if members is None or members[column] or any(order is ours for ours in self._sent):
+            return False
+        size, held = order.created.size, self.statement.shares[column]
+        return bool(size * held >= 0 or abs(size) > abs(held))
 
     def _send(self, orders: Floats) -> None:
         """Sales go first, so that their cash is there for the purchases."""
@@ -103,6 +107,6 @@ class OrderAccount(Account):
         if (placed := getattr(self._broker, "submitted", ())) and not barred:
             shares = self.statement.shares.copy()
             for order in placed:
-                if order.exectype in AT_MARKET:
+                if order.exectype in AT_MARKET and not self.enters_outside(order):
                     shares[self.column_of(order)] += order.created.size
             self.target, self.decided_on = shares * self.quotes.mark / self.statement.equity, self.bar.date

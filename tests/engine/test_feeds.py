@@ -151,4 +151,5 @@ def test_an_ordinary_strategy_cannot_open_a_position_in_a_symbol_that_is_not_a_m
     universes = {"a": {"path": tmp_path / "prices.csv", "members": ["S001", "S002"]}}
     result = ps.run({"universes": universes, "strategy": Cross, "execution": FEEDS, "analyzers": []})["a"]
     assert set(result.fills["symbol"]) == {"S001", "S002"}
+    assert set(result.weights["symbol"]) == {"S001", "S002"}
     assert any("not a member" in warning for warning in result.summary["warnings"])
