@@ -28,10 +28,6 @@ class Attribution(FactorAnalyzer):
         self._pnl, self._costs = np.zeros((2, len(self.account.symbols)))
         self._yesterday: tuple[Indices, Tracked, Floats] | None = None  # with each component's w·v
 
-    def notify_order(self, order: Any) -> None:
-        """An ordinary strategy's fills reach the account this way."""
-        self.account.note(order)
-
     def record(self, window: Window | None) -> None:
         """Split today's return with yesterday's model, and only then look at today's."""
         account, statement = self.account, self.account.statement

@@ -43,6 +43,10 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
         self._bars_seen = 0
         self._tables: dict[str, pd.DataFrame] | None = None
 
+    def notify_order(self, order: Any) -> None:
+        """An ordinary strategy's fills reach the account this way."""
+        self.account.note(order)
+
     def next(self) -> None:
         """Record once a date, when its bar is whole and the strategy has had its turn."""
         if self.account.sync() > self._bars_seen:

@@ -30,12 +30,14 @@ if TYPE_CHECKING:
     from .research.run_folder import load_run as load_run
     from .research.study import factors as factors
     from .results import RunResult as RunResult
+    from .results import SweepResult as SweepResult
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
     from .strategies.pca_momentum import PCAMomentum as PCAMomentum
     from .strategies.pca_stat_arb import PCAStatArb as PCAStatArb
     from .strategies.residual_momentum import ResidualMomentum as ResidualMomentum
     from .strategies.window import Window as Window
+    from .sweeps.api import sweep as sweep
 
 __version__ = VERSION
 
@@ -54,6 +56,7 @@ _HOMES = {
     "ResidualMomentum": "strategies.residual_momentum",
     "RunFolderError": "errors",
     "RunResult": "results",
+    "SweepResult": "results",
     "StrategyError": "errors",
     "UserError": "errors",
     "Window": "strategies.window",
@@ -73,6 +76,7 @@ _HOMES = {
     "load_run": "research.run_folder",
     "read_prices": "data.files",
     "run": "research.api",
+    "sweep": "sweeps.api",
 }
 
 

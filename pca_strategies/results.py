@@ -1,17 +1,19 @@
 """What a run gives back, fresh or from disk."""
 
+import copy
 import datetime
 import html
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from .errors import suggest
+from .config.grid import Grid, with_values
+from .errors import ConfigError, suggest
 
 
 class _HasTables:
@@ -66,11 +68,11 @@ class UniverseResult(_HasTables):
 
 
 @dataclass(frozen=True, eq=False)
-class RunResult:
-    """A whole run. `result[name]` is one universe.
+class _ByUniverse:
+    """`result[name]` is one universe.
 
     Attributes:
-        config: the resolved config, which `run` takes as it is.
+        config: the resolved config, which reruns as it is.
         manifest: the format version, library versions and hashes of the input.
         folder: where it is saved, if it is.
     """
@@ -104,10 +106,6 @@ class RunResult:
             }
         )
 
-    def __repr__(self) -> str:
-        headline = ["simulated", "final_equity", "final_equity_before_costs", "sharpe", "unit_pnl_annual"]
-        return f"{self.config['name']}\n{self.table().loc[headline]}"
-
     def _repr_html_(self) -> str:
         notes = [
             f"{name}: {text}"
@@ -115,6 +113,52 @@ class RunResult:
             for text in (x.summary["verdict"], *x.summary["warnings"])
         ]
         return _as_html(self.config["name"], self.table(), notes)
+
+
+@dataclass(frozen=True, eq=False)
+class RunResult(_ByUniverse):
+    """A whole run of backtests."""
+
+    def __repr__(self) -> str:
+        headline = ["simulated", "final_equity", "final_equity_before_costs", "sharpe", "unit_pnl_annual"]
+        return f"{self.config['name']}\n{self.table().loc[headline]}"
+
+
+@dataclass(frozen=True, eq=False)
+class SweepResult(_ByUniverse):
+    """A whole sweep.
+
+    Attributes:
+        trials: the table of trials.csv.
+    """
+
+    trials: pd.DataFrame = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name in ("rank", "max_drawdown_bars"):  # whole numbers, though a failed trial has none
+            self.trials[name] = self.trials[name].astype("Int64")
+
+    def tables_by_folder(self) -> dict[str, dict[str, pd.DataFrame]]:
+        """Where in a run folder each table goes."""
+        return {".": {"trials": self.trials}} | super().tables_by_folder()
+
+    def config_of(self, trial: int) -> dict[str, Any]:
+        """The config that makes `run` repeat the trial of that number, with every table and the report."""
+        grid = Grid(self.config["sweep"])
+        if not 1 <= trial <= len(self.trials):
+            raise ConfigError(f"there is no trial {trial}. They are numbered from 1 to {len(self.trials)}.")
+        at, combination = divmod(trial - 1, grid.size)
+        name, universe = list(self.config["universes"].items())[at]
+        kept = {key: value for key, value in self.config.items() if key not in ("sweep", "walk_forward")}
+        own = {"name": f"{self.config['name'][:180]} trial {trial}", "universes": {name: universe}}
+        return copy.deepcopy(with_values(kept | own, grid[combination]))
+
+    def __repr__(self) -> str:
+        verdicts = (f"{name}: {universe.summary['verdict']}" for name, universe in self.universes.items())
+        return "\n".join([self.config["name"], *verdicts])
+
+
+AnyResult = RunResult | SweepResult | TablesResult
 
 
 def _as_html(title: str, table: pd.DataFrame, notes: list[str]) -> str:

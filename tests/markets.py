@@ -1,6 +1,5 @@
 """Small markets for tests, and ways to run the product on them."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import pandas as pd
 
 import pca_strategies as ps
 
-COMMAND = Path(sys.executable).with_name("pca-strategies")
 SMALL = {"lookback": 20, "n_factors": 2, "top_n": 3}
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import pca_strategies as ps
 from markets import clean_market
+from pca_strategies.config.grid import WalkForwardSettings
 from pca_strategies.config.settings import ExecutionSettings, ModelSettings, PortfolioSettings
 from pca_strategies.config.universes import SOURCES
 
@@ -16,6 +17,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def assert_works(config, **overrides):
+    if "\nsweep:" in config.read_text(encoding="utf-8"):
+        assert (ps.sweep(config, overrides=overrides).trials["traded_value"] > 0).all()
+    else:
+        assert all(one.summary["traded_value"] for one in ps.run(config, overrides=overrides).universes.values())
 
 
 @pytest.mark.parametrize(
@@ -29,7 +37,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     exec(code, {"__name__": "__main__"})
     for text in blocks(page, "yaml"):
         Path("config.yaml").write_text(text, encoding="utf-8")
-        assert all(universe.summary["traded_value"] for universe in ps.run("config.yaml").universes.values())
+        assert_works(Path("config.yaml"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -44,7 +52,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_is_documented():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    groups = (ModelSettings, PortfolioSettings, ExecutionSettings, *SOURCES.values())
+    groups = (ModelSettings, PortfolioSettings, ExecutionSettings, WalkForwardSettings, *SOURCES.values())
     assert not [key for group in groups for key in group.model_fields if f"`{key}" not in manual]
 
 
@@ -54,5 +62,4 @@ def test_every_setting_is_documented():
     ids=lambda x: x.name,
 )
 def test_shipped_configs_run(config):
-    result = ps.run(config, overrides={"end": "2016-03-01"})
-    assert all(universe.summary["traded_value"] for universe in result.universes.values())
+    assert_works(config, end="2016-03-01")

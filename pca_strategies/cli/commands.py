@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from ..config.document import ConfigSource, Document
+from ..config.yaml_text import dump_yaml
+from ..errors import RunFolderError
 from ..version import VERSION
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -28,6 +30,7 @@ Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting, as in strategy.top_n=25. Repeatable."),
 ]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its name under runs/.")]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
 
 
@@ -59,16 +62,60 @@ def demo(out: Out = None, changes: Changes = None, no_report: NoReport = False) 
 
 
 @app.command()
+def sweep(
+    config: ConfigFile,
+    out: Out = None,
+    changes: Changes = None,
+    no_report: NoReport = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue in --out, or this config's latest sweep.")] = False,
+    workers: Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes. By default one a core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the trials on a Dask cluster.")] = None,
+) -> None:
+    """Backtest every combination in the config's `sweep`, and say whether the best is luck."""
+    document = _document(config, changes)
+    name = document.sweep_config()[0].name
+
+    from ..research.run_folder import is_unfinished, latest_unfinished, new_folder_in
+    from ..sweeps import api
+    from .terminal import print_sweep
+
+    folder = out or (latest_unfinished(RUNS, name) if resume else new_folder_in(RUNS, name))
+    try:
+        result = api.sweep(document, folder, report=not no_report, resume=resume, workers=workers, scheduler=scheduler)
+    except (KeyboardInterrupt, SystemExit):
+        if is_unfinished(folder):
+            how = f"--resume --out {shlex.quote(str(folder))}"
+            typer.echo(f"Stopped. The finished trials are saved: run this again with {how}", err=True)
+        raise
+    print_sweep(result)
+
+
+@app.command()
+def trial(
+    run: RunFolder, number: Annotated[int, typer.Argument(metavar="NUMBER", help="As in the sweep's column `trial`.")]
+) -> None:
+    """Print the config that makes `run` repeat one trial of a sweep."""
+    from ..research.run_folder import load_run
+    from ..results import SweepResult
+
+    if not isinstance(result := load_run(_run_folder(run)), SweepResult):
+        raise RunFolderError(f"{run} is a {result.manifest['kind']}, and only a sweep has trials.")
+    typer.echo(dump_yaml(result.config_of(number)).encode(), nl=False)  # a config is UTF-8 on any terminal
+
+
+@app.command()
 def factors(config: ConfigFile, out: Out = None, changes: Changes = None, no_report: NoReport = False) -> None:
     """Study the principal components of any table of series, with no trading."""
-    document = _document(config, changes, is_study=True)
+    document = _document(config, changes)
+    name = document.study_config().name
 
     from ..research import study
+    from ..research.progress_bar import progress_bar
     from ..research.run_folder import new_folder_in
-    from .terminal import print_study, progress_bar
+    from .terminal import print_study
 
     with progress_bar():
-        result = study.factors(document, out or new_folder_in(RUNS, document.study_config().name), report=not no_report)
+        result = study.factors(document, out or new_folder_in(RUNS, name), report=not no_report)
     print_study(result)
 
 
@@ -81,7 +128,7 @@ def compare(
     from ..research.run_folder import new_folder_in
     from .terminal import print_any
 
-    print_any(comparison.compare(*runs, out=out or new_folder_in(RUNS, "comparison")))
+    print_any(comparison.compare(*map(_run_folder, runs), out=out or new_folder_in(RUNS, "comparison")))
 
 
 @app.command("list")
@@ -96,14 +143,13 @@ def list_(folder: Annotated[Path, typer.Argument(help="Where the run folders are
 
 @app.command()
 def show(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its name under runs/.")],
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Write report.html again.")] = False,
+    run: RunFolder, rebuild: Annotated[bool, typer.Option("--rebuild", help="Write report.html again.")] = False
 ) -> None:
     """Print a past run, and write its report if it has none."""
     from ..research.run_folder import load_run, rebuild_report
     from .terminal import print_any
 
-    folder = RUNS / run if not run.exists() and (RUNS / run).exists() else run
+    folder = _run_folder(run)
     result = load_run(folder)
     if rebuild or not (folder / "report.html").exists():
         rebuild_report(result)
@@ -114,9 +160,11 @@ def show(
 def check(config: ConfigFile, changes: Changes = None) -> None:
     """List the data's faults, and audit the strategy for look-ahead. Exits 1 if it finds look-ahead."""
     document = _document(config, changes)
+    document.run_config()
 
     from ..research import api
-    from .terminal import print_audits, progress_bar
+    from ..research.progress_bar import progress_bar
+    from .terminal import print_audits
 
     with progress_bar():
         audits = api.check(document)
@@ -135,14 +183,16 @@ def targets(
 ) -> None:
     """Give the weights for the next trading day and, with holdings, the orders."""
     document = _document(config, changes)
+    name = document.run_config().name
 
     from ..research import api
+    from ..research.progress_bar import progress_bar
     from ..research.run_folder import new_folder_in
     from ..research.staging import check_free
     from ..research.targets import save_targets
-    from .terminal import print_targets, progress_bar
+    from .terminal import print_targets
 
-    folder = out or new_folder_in(RUNS, f"targets {document.run_config().name}")
+    folder = out or new_folder_in(RUNS, f"targets {name}")
     check_free(folder)
     with progress_bar():
         found = api.targets(document, holdings, equity=equity, universe=universe)
@@ -162,11 +212,14 @@ def new_strategy(
     print(f"Wrote {strategy}, {config} and {test}. Try it with:\n  pca-strategies run {shlex.quote(str(config))}")
 
 
-def _document(source: ConfigSource, changes: list[str] | None, is_study: bool = False) -> Document:
+def _run_folder(given: Path) -> Path:
+    return RUNS / given if not given.exists() and (RUNS / given).exists() else given
+
+
+def _document(source: ConfigSource, changes: list[str] | None) -> Document:
     document = Document(source)
     for assignment in changes or []:
         document.set_text(assignment)
-    document.study_config() if is_study else document.run_config()
     return document
 
 
@@ -174,8 +227,9 @@ def _backtest(document: Document, out: Path | None, report: bool) -> None:
     name = document.run_config().name
 
     from ..research import api
+    from ..research.progress_bar import progress_bar
     from ..research.run_folder import new_folder_in
-    from .terminal import print_result, progress_bar
+    from .terminal import print_result
 
     with progress_bar():
         result = api.run(document, out or new_folder_in(RUNS, name), report=report)

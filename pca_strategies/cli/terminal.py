@@ -1,53 +1,25 @@
 """What a person at a terminal sees. Users' text is never read as markup."""
 
 import sys
-import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from rich import box
 from rich.console import Console
-from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
-from .. import progress
 from ..errors import printable
-from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE
+from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE, TRIAL_FORMATS, heading
 from ..research.audit import Audit
 from ..research.quality import quality_summary
 from ..research.targets import Targets
-from ..results import RunResult, TablesResult
+from ..results import AnyResult, RunResult, SweepResult, TablesResult
 
-_REDRAW_SECONDS = 0.1
 _UNIVERSES_PER_TABLE = 3
-
-
-@contextmanager
-def progress_bar() -> Iterator[None]:
-    """A bar on standard error, if that is a terminal. It has no thread, so that workers can be forked."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task, drawn, title = bar.add_task("Reading", total=None), 0.0, ""
-
-        def update(doing: str, done: int, total: int) -> None:
-            nonlocal drawn, title
-            if doing != title:
-                bar.reset(task, total=total, completed=done, description=escape(title := doing))
-            elif time.monotonic() - drawn > _REDRAW_SECONDS:
-                bar.update(task, completed=done, total=total, refresh=True)
-                drawn = time.monotonic()
-
-        with progress.watching(update):
-            yield
+_BEST_TRIALS = 5
 
 
 class _PlainConsole(Console):
@@ -113,10 +85,29 @@ def print_study(result: TablesResult) -> None:
     _print_folder(result.folder)
 
 
-def print_any(result: RunResult | TablesResult) -> None:
+def print_sweep(result: SweepResult) -> None:
+    """Each universe's best trials, and whether the very best could be luck."""
+    console, keys = _console(), list(result.config["sweep"])
+    console.print(result.config["name"], style="bold")
+    figures = {name: TRIAL_FORMATS[name] for name in ("common_sharpe", "sharpe_before_costs", "final_equity")}
+    for name, universe in result.universes.items():
+        ranked = result.trials[result.trials["universe"] == name].dropna(subset="rank").sort_values("rank")
+        if len(ranked):
+            print_frame(ranked.head(_BEST_TRIALS)[["trial", *keys, *figures]], {"trial": "{}"} | figures)
+        console.print(f"{name}: {universe.summary['verdict']}", style="bold")
+        for sentence in universe.summary["evidence"]:
+            console.print(sentence)
+        for warning in universe.summary["warnings"]:
+            console.print(warning, style="yellow")
+    _print_folder(result.folder)
+
+
+def print_any(result: AnyResult) -> None:
     """A result of whichever kind."""
     if isinstance(result, RunResult):
         print_result(result)
+    elif isinstance(result, SweepResult):
+        print_sweep(result)
     elif result.manifest["kind"] == "study":
         print_study(result)
     else:
@@ -141,7 +132,7 @@ def print_frame(frame: pd.DataFrame, formats: dict[str, str]) -> None:
     """A table whose columns in `formats` are numbers, and whose others are text."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in frame.columns:
-        table.add_column(name.replace("_", " "), justify="right" if name in formats else "left", overflow="fold")
+        table.add_column(heading(name), justify="right" if name in formats else "left", overflow="fold")
     for row in frame.itertuples(index=False):
         cells = zip(frame.columns, row, strict=True)
         table.add_row(*("" if pd.isna(cell) else formats.get(name, "{}").format(cell) for name, cell in cells))
@@ -171,10 +162,10 @@ def _table(summaries: dict[str, dict[str, Any]]) -> Table:
     for name, summary in summaries.items():
         label = f"{name}\n(simulated)" if summary["simulated"] and "simulated" not in name else name
         table.add_column(Text(label), justify="right", overflow="fold")
-    for heading, rows in SIDE_BY_SIDE.items():
-        if heading:
-            table.add_row(Text(heading, style="bold"))
+    for title, rows in SIDE_BY_SIDE.items():
+        if title:
+            table.add_row(Text(title, style="bold"))
         for label, key, form in rows:
             cells = ("n/a" if summary[key] is None else form.format(summary[key]) for summary in summaries.values())
-            table.add_row(f"  {label}" if heading else label, *cells)
+            table.add_row(f"  {label}" if title else label, *cells)
     return table

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ConfigError, Key
-from .run import RunConfig
+from .grid import MAX_TRIALS, SECTIONS, Grid, describe, twin_of, with_values
+from .run import RunConfig, StrategyPlugin
 from .study import StudyConfig
 from .yaml_text import parse_yaml
 
@@ -25,6 +26,7 @@ class Document:
 
     def __init__(self, source: ConfigSource) -> None:
         self._places: dict[Key, str] = {}
+        self._replaced: dict[str, Any] = {}
         if isinstance(source, Mapping):
             self._values, self.folder = dict(source), Path.cwd()
             return
@@ -59,6 +61,7 @@ class Document:
     def set(self, dotted: str, value: Any) -> None:
         """Replace the value at a key such as `strategy.top_n`."""
         self._values = _with(self._values, dotted.split("."), value, dotted)
+        self._replaced[dotted] = value
 
     def run_config(self) -> RunConfig:
         """The validated config of a backtest."""
@@ -66,6 +69,22 @@ class Document:
             config = RunConfig.parse(self._values)
             config.check_default_strategy()
         return config
+
+    def sweep_config(self) -> tuple[RunConfig, Grid]:
+        """The validated config of a sweep's first trial, and its grid. A key that was `set` is not varied."""
+        with self.locating():
+            grid = Grid.parse(self._values.get("sweep"))
+            fixed = {key: [value] for given, value in self._replaced.items() for key in (given, twin_of(given))}
+            grid = Grid({key: fixed.get(key, values) for key, values in grid.axes.items()})
+            plain = self._values | {"strategy": dict(StrategyPlugin.parse(self._values.get("strategy"), ("strategy",)))}
+            if not all(isinstance(plain.get(section), Mapping | None) for section in SECTIONS):
+                RunConfig.parse(plain)
+        with self.locating_trial(grid, 0):
+            config = RunConfig.parse(with_values(plain, grid[0]))
+            config.check_default_strategy()
+        with self.locating():
+            _check_grid(grid, config)
+        return config, grid
 
     def study_config(self) -> StudyConfig:
         """The validated config of a factor study."""
@@ -78,11 +97,40 @@ class Document:
         try:
             yield
         except ConfigError as error:
-            nearest = (error.key[:length] for length in range(len(error.key), -1, -1))
-            place = next((self._places[key] for key in nearest if key in self._places), None)
-            if place is None or not error.key:
+            if not (error.key and (place := self._place_of(error.key))):
                 raise
             raise ConfigError(f"{place}: {error}") from None
+
+    @contextmanager
+    def locating_trial(self, grid: Grid, number: int) -> Iterator[None]:
+        """The same for an error in one combination of `grid`. It is the sweep's if it is in a swept key."""
+        with self.locating():
+            try:
+                yield
+            except ConfigError as error:
+                dotted = ".".join(map(str, error.key[:2]))
+                key = next((key for key in grid.axes if key in (dotted, twin_of(dotted))), None)
+                if not number and not key:
+                    raise
+                problem = f"{error.problem if key else error} That is in the trial with {describe(grid[number])}."
+                nested = ("sweep", *(key or "").split("."))
+                place = nested if nested in self._places else ("sweep", key) if key else ("sweep",)
+                raise ConfigError(problem, place) from None
+
+    def _place_of(self, key: Key) -> str | None:
+        nearest = (key[:length] for length in range(len(key), -1, -1))
+        return next((self._places[one] for one in nearest if one in self._places), None)
+
+
+def _check_grid(grid: Grid, config: RunConfig) -> None:
+    if (trials := grid.size * len(config.universes)) > MAX_TRIALS:
+        problem = f"makes {trials:,} trials over all the universes, and the most is {MAX_TRIALS:,}. Try fewer values."
+        raise ConfigError(problem, ("sweep",))
+    for name, universe in config.universes.items():
+        for own in universe.execution.model_fields_set:
+            if f"execution.{own}" in grid.axes:
+                problem = "would replace every value that the sweep tries for it. Remove one of the two."
+                raise ConfigError(problem, ("universes", name, "execution", own))
 
 
 def _with(section: Any, path: list[str], value: Any, dotted: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from ..errors import ConfigError, Key, suggest
+from .grid import WalkForwardSettings
 from .settings import ExecutionSettings, ModelSettings, PortfolioSettings
 from .universes import SOURCES, AnyUniverse, check_names
 from .validation import KeyedError, Settings, refuse_unknown
@@ -80,7 +81,8 @@ class RunConfig(Settings):
     analyzers: list[Plugin] = Field(
         default_factory=lambda: [Plugin(name="eigen_stability"), Plugin(name="implied_shocks")]
     )
-    sweep: dict[str, list[Any]] = Field(default_factory=dict, description="Not read by `run`.")
+    sweep: dict[str, Any] | None = Field(None, description="The values for `sweep` to try, by dotted key.")
+    walk_forward: WalkForwardSettings = Field(default_factory=WalkForwardSettings)
 
     @field_validator("universes", mode="before")
     @classmethod

@@ -15,7 +15,8 @@ MAX_PRICES = 200_000_000
 
 _PRICE_FILE = re.compile(r"\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip)$", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"\w([\w &+.()-]{0,78}[\w+)])?")
-_TAKEN_NAMES = re.compile(r"config\.yaml|manifest\.json|summary\.json|report\.html|con|prn|aux|nul|(com|lpt)\d")
+_OUR_FILES = r"config\.yaml|manifest\.json|summary\.json|report\.html|trials\.(csv|parquet)|unfinished\.sqlite"
+_TAKEN_NAMES = re.compile(rf"{_OUR_FILES}|con|prn|aux|nul|(com|lpt)\d")
 
 PathText = Annotated[str, BeforeValidator(lambda path: path.__fspath__() if hasattr(path, "parts") else path)]
 

@@ -2,7 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,7 @@ from ..arrays import Days, Floats, Mask, Names
 from ..errors import DataError
 
 
-@dataclass(frozen=True, slots=True)
-class Bar:
+class Bar(NamedTuple):
     """One date's cross-section. Each array has shape (symbols,) and means what it does in `Prices`."""
 
     date: datetime.date
@@ -100,7 +99,7 @@ class Prices:
     def bar(self, row: int) -> Bar:
         """A copy of one date's values, which holds no reference to any other date's."""
         panels: tuple[Any, ...] = (self.opens, self.volumes, self.unadjusted_closes, self.members)
-        others = (None if panel is None else panel[row].copy() for panel in panels)
+        others = [None if panel is None else panel[row].copy() for panel in panels]
         return Bar(self.dates[row].item(), self.closes[row].copy(), *others)
 
     def require_opens(self) -> None:

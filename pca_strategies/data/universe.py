@@ -42,10 +42,32 @@ class LoadedUniverse:
     members_missing: tuple[str, ...] = ()
 
 
-def load_universe(
+@dataclass(frozen=True, eq=False)
+class UniverseSource:
+    """All that was read for a universe, from which backtests with different lookbacks take their bars."""
+
+    settings: AnyUniverse
+    start: datetime.date | None
+    end: datetime.date | None
+    prices: Prices
+    dropped_dates: Days
+    benchmark: "pd.Series[float] | None"
+    membership: Membership | None
+
+    def bars_for(self, lookback: int) -> LoadedUniverse:
+        """The bars from `start` to `end`, with those before them that a window of `lookback` needs."""
+        prices, dropped = period(self.prices, self.start, self.end, lookback), self.dropped_dates
+        dropped = dropped[(dropped > prices.dates[0]) & (dropped <= np.datetime64(self.end or datetime.date.max))]
+        first = min(lookback, len(prices.dates)) - 1
+        benchmark = None if self.benchmark is None else _returns_on(prices.dates, self.benchmark, first)
+        loaded = LoadedUniverse(prices, dropped, benchmark)
+        return _with_members(loaded, self.membership, first, self.settings) if self.membership else loaded
+
+
+def read_universe(
     universe: AnyUniverse, start: datetime.date | None, end: datetime.date | None, lookback: int, ranges: bool
-) -> LoadedUniverse:
-    """The bars from `start` to `end`, with the `lookback` before them. `ranges` asks for highs and lows."""
+) -> UniverseSource:
+    """Read or download enough for any lookback up to `lookback`. `ranges` asks for highs and lows."""
     membership = membership_of(universe)
     symbols, since = [], EARLIEST
     if isinstance(universe, OnlineUniverse):
@@ -59,12 +81,7 @@ def load_universe(
             since = max(start - datetime.timedelta(round(lookback * _CALENDAR_DAYS_PER_BAR) + 30), EARLIEST)
         symbols = symbols + ([universe.benchmark] if universe.benchmark and not universe.benchmark_is_file else [])
     prices, benchmark = _split_benchmark(load_prices(universe, symbols, since, end, ranges), universe)
-    prices, dropped = trading_days(prices)
-    prices = period(prices, start, end, lookback)
-    dropped = dropped[(dropped > prices.dates[0]) & (dropped <= np.datetime64(end or datetime.date.max))]
-    first = min(lookback, len(prices.dates)) - 1
-    loaded = LoadedUniverse(prices, dropped, None if benchmark is None else _returns_on(prices.dates, benchmark, first))
-    return _with_members(loaded, membership, first, universe) if membership else loaded
+    return UniverseSource(universe, start, end, *trading_days(prices), benchmark, membership)
 
 
 def _split_benchmark(prices: Prices, universe: AnyUniverse) -> tuple[Prices, "pd.Series[float] | None"]:

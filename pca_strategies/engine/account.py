@@ -10,7 +10,7 @@ from ..arrays import Floats, read_only
 from ..config.settings import ExecutionSettings, Fill
 from ..data.prices import Bar, Prices
 from .statement import Statement
-from .tape import Quotes, Tape
+from .tape import Quotes, Recording, Tape
 
 
 class Account(ABC):
@@ -31,7 +31,9 @@ class Account(ABC):
     bar: Bar
     quotes: Quotes
 
-    def __init__(self, universe: Prices, execution: ExecutionSettings, max_move: float) -> None:
+    def __init__(
+        self, universe: Prices, execution: ExecutionSettings, max_move: float, recording: Recording | None = None
+    ) -> None:
         width = len(universe.symbols)
         self.symbols = read_only(universe.symbols)
         self.sectors, self.extra = universe.sectors, universe.extra
@@ -41,7 +43,7 @@ class Account(ABC):
         self.statement = self.previous = Statement(np.zeros(width), execution.cash, execution.cash)
         self.target = read_only(np.zeros(width))
         self.decided_on: datetime.date | None = None
-        self._tape = Tape(self.earlier_close, max_move)
+        self._tape = Tape(self.earlier_close, max_move, recording)
         self._orders = np.zeros(width)
 
     def adopt(self, max_move: float, fill: Fill | None) -> None:
@@ -59,8 +61,7 @@ class Account(ABC):
     @property
     def held_weights(self) -> Floats:
         """Each position's value at today's close as a fraction of equity, negative when short."""
-        values = self.statement.shares * self.quotes.mark
-        return values if self.statement.ruined else values / self.statement.equity
+        return self.statement.weights(self.quotes.mark)
 
     @property
     def picks(self) -> Floats:
@@ -78,7 +79,7 @@ class Account(ABC):
 
     def go_to(self, weights: Floats) -> None:
         """Order what it takes to hold `weights` of today's equity at today's closes, for the next bar only."""
-        chosen, wanted = weights.nonzero()[0], np.zeros(len(weights))
+        chosen, wanted = (weights != 0).nonzero()[0], np.zeros(len(weights))
         wanted[chosen] = weights[chosen] * self.statement.equity / self.quotes.mark[chosen]
         self.target, self.decided_on = read_only(weights), self.bar.date
         self._orders = wanted - self.statement.shares

@@ -26,7 +26,7 @@ class Delistings:
         from there to its new price is booked when that price comes.
         """
         events: list[Event] = []
-        if not self._may_resume and not quotes.bars_unpriced.dot(held != 0):
+        if not self._may_resume and not np.count_nonzero(held[quotes.unpriced]):
             return events
         for out in self._may_resume:
             if quotes.bars_unpriced[out.column] == 0:

@@ -3,6 +3,8 @@
 Backtrader's loop costs time per feed and per order, so this engine gives it one feed and no orders.
 """
 
+import array
+import math
 from typing import Any, NoReturn
 
 import backtrader as bt
@@ -14,15 +16,15 @@ from ..data.prices import Bar, Prices
 from ..errors import StrategyError
 from .account import Account
 from .book import Book
-from .lean_feed import LeanFeed
 from .statement import Fills
+from .tape import Recording
 
 PER_SYMBOL_ANALYZERS = tuple(
     getattr(bt.analyzers, name) for name in ("TradeAnalyzer", "SQN", "Transactions", "PositionsValue", "PyFolio")
 )
 
 
-class PanelFeed(LeanFeed):
+class PanelFeed(bt.feed.DataBase):  # type: ignore[misc]
     """Carries the calendar through Backtrader. Its own price lines are empty."""
 
     def __init__(self, prices: Prices) -> None:
@@ -32,6 +34,25 @@ class PanelFeed(LeanFeed):
         """Rewind to the first date."""
         super().start()
         self._dates = iter(self.prices.dates.tolist())
+
+    def preload(self) -> None:
+        """Store all the dates at once. The empty lines are given their length too, for whoever reads them."""
+        stamps = list(map(bt.date2num, self._dates))
+        self.forward(size=len(stamps))
+        self.lines.datetime.array = array.array("d", stamps)
+        self.home()
+
+    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
+        """Move to the next date. The other lines show NaN wherever they stand."""
+        self.lines.datetime.advance(size)
+
+    def advance_peek(self) -> float:
+        """The next date, or infinity after the last. Backtrader's own asks each line for its length."""
+        line = self.lines.datetime
+        return float(line.array[line.lencount]) if line.lencount < len(line.array) else math.inf
+
+    def __len__(self) -> int:
+        return int(self.lines.datetime.lencount)
 
     def _load(self) -> bool:
         date = next(self._dates, None)
@@ -43,8 +64,10 @@ class PanelFeed(LeanFeed):
 class PanelAccount(Account):
     """Fills yesterday's orders at today's prices, and keeps the book."""
 
-    def __init__(self, prices: Prices, execution: ExecutionSettings, max_move: float) -> None:
-        super().__init__(prices, execution, max_move)
+    def __init__(
+        self, prices: Prices, execution: ExecutionSettings, max_move: float, recording: Recording | None
+    ) -> None:
+        super().__init__(prices, execution, max_move, recording)
         self._book = Book(len(prices.symbols), execution)
         self._open_orders = self._no_orders = np.zeros(len(prices.symbols))
 
@@ -62,22 +85,24 @@ class PanelAccount(Account):
 class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
     """Shows a `PanelAccount` to Backtrader as a broker."""
 
-    def __init__(self, feed: PanelFeed, execution: ExecutionSettings, max_move: float) -> None:
+    def __init__(
+        self, feed: PanelFeed, execution: ExecutionSettings, max_move: float, recording: Recording | None
+    ) -> None:
         super().__init__()
-        self._feed, self._execution, self._max_move = feed, execution, max_move
+        self._feed, self._terms = feed, (execution, max_move, recording)
         self.startingcash = execution.cash
         self.start()
 
     def start(self) -> None:
         """Open a new account, so that a Cerebro can be run again."""
-        self.account = PanelAccount(self._feed.prices, self._execution, self._max_move)
+        self.account = PanelAccount(self._feed.prices, *self._terms)
 
     def next(self) -> None:
         """Settle the bar that the feed has just moved to. Cerebro calls this before any strategy."""
         if self.account.bars == 0:
             self._check_guests()
         if self.account.bars < len(self._feed):
-            self.account.advance(self._feed.prices.bar(len(self._feed) - 1))
+            self.account.advance(self._feed.prices.bar(self.account.bars))
 
     def _check_guests(self) -> None:
         """Refuse whatever would see no orders, positions or prices here, and report nonsense without a word."""
@@ -126,8 +151,10 @@ def needs_feeds(what: str) -> StrategyError:
     )
 
 
-def build_panel(prices: Prices, execution: ExecutionSettings, max_move: float) -> bt.Cerebro:
+def build_panel(
+    prices: Prices, execution: ExecutionSettings, max_move: float, recording: Recording | None = None
+) -> bt.Cerebro:
     """A Cerebro with the panel feed and broker, and no strategy yet."""
     cerebro = bt.Cerebro(stdstats=False)
-    cerebro.setbroker(PanelBroker(cerebro.adddata(PanelFeed(prices), "panel"), execution, max_move))
+    cerebro.setbroker(PanelBroker(cerebro.adddata(PanelFeed(prices), "panel"), execution, max_move, recording))
     return cerebro

@@ -1,6 +1,6 @@
 """What happened in an account on one bar."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +29,7 @@ class Fills(NamedTuple):
 NO_FILLS = Fills(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(NamedTuple):
     """The state of an account at one close, and how it got there. Amounts are money.
 
     Attributes:
@@ -48,7 +47,7 @@ class Statement:
     commission: float = 0.0
     slippage: float = 0.0
     borrow_fee: float = 0.0
-    close_outs: list[Event] = field(default_factory=list)
+    close_outs: Sequence[Event] = ()
     fill_costs: Floats | None = None
 
     def cost_of_each_fill(self) -> Floats:
@@ -57,6 +56,11 @@ class Statement:
             return self.fill_costs
         values = np.abs(self.fills.shares) * self.fills.prices
         return values * ((self.commission + self.slippage) / (values.sum() or 1))
+
+    def weights(self, marks: Floats) -> Floats:
+        """(symbols,) each position's value at `marks` as a fraction of equity, negative when short."""
+        values = self.shares * marks
+        return values if self.ruined else values / self.equity
 
     @property
     def ruined(self) -> bool:

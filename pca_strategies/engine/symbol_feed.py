@@ -1,15 +1,16 @@
 """Ordinary Backtrader feeds made from a panel of prices."""
 
+from typing import Any
+
 import backtrader as bt
 import numpy as np
 
 from ..arrays import Floats
 from ..data.prices import Prices
-from .lean_feed import LeanFeed
 from .tape import Tape
 
 
-class SymbolFeed(LeanFeed):
+class SymbolFeed(bt.feed.DataBase):  # type: ignore[misc]
     """One symbol's bars, given as (bars, 6): time, open, high, low, close, volume."""
 
     def __init__(self, bars: Floats) -> None:
@@ -19,6 +20,10 @@ class SymbolFeed(LeanFeed):
         """Rewind to the first bar."""
         super().start()
         self._rows = iter(self._bars)
+
+    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
+        """Move to the next bar. Making Backtrader's `tick_` copies of the lines would take several times as long."""
+        super().advance(size, datamaster, ticks=False)
 
     def _load(self) -> bool:
         row = next(self._rows, None)

@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,6 +41,11 @@ class Quotes:
         """From mark to mark: zero for a symbol with no price today, or none before today."""
         return (self.mark - self.previous_mark) / np.where(self.previous_mark, self.previous_mark, np.inf)
 
+    @cached_property
+    def unpriced(self) -> Indices:
+        """The columns that have no price today."""
+        return (~self.priced).nonzero()[0]
+
     def events(self, held: Floats) -> list[Event]:
         """The oddities, with what each did to the shares `held` (symbols,) coming into the bar."""
         events = []
@@ -50,6 +56,18 @@ class Quotes:
         return events
 
 
+class _Reading(NamedTuple):
+    """One bar's quotes, with each symbol's last real close and its last that was not suspect."""
+
+    quotes: Quotes
+    last_real: Floats
+    last_good: Floats
+
+
+Recording = dict[tuple[datetime.date, float, bool], _Reading]
+"""What the tapes of runs on the same bars have read, so that only the first run does the work."""
+
+
 class Tape:
     """Turns bars into quotes, in order.
 
@@ -58,18 +76,28 @@ class Tape:
 
     Args:
         earlier_close: (symbols,) the last real close before the first bar, NaN where there is none.
+        recording: where to keep each bar's reading, and to look for it first.
     """
 
-    def __init__(self, earlier_close: Floats, max_move: float) -> None:
+    def __init__(self, earlier_close: Floats, max_move: float, recording: Recording | None = None) -> None:
         self.max_move = max_move
+        self._recording = recording
         self._last_real = self._last_good = earlier_close
+        self._no_prices = np.full(len(earlier_close), np.nan)
         self._mark = np.nan_to_num(earlier_close)
         self._bars_unpriced = np.zeros(len(earlier_close), dtype=np.intp)
-        self._no_prices = np.full(len(earlier_close), np.nan)
         self._date: datetime.date | None = None
 
     def read(self, bar: Bar, with_opens: bool) -> Quotes:
         """The quotes of the next bar. Opens are looked at only if they are to be traded."""
+        kept, key = {} if self._recording is None else self._recording, (bar.date, self.max_move, with_opens)
+        if key not in kept:
+            kept[key] = self._quote(bar, with_opens)
+        quotes, self._last_real, self._last_good = kept[key]
+        self._date, self._mark, self._bars_unpriced = bar.date, quotes.mark, quotes.bars_unpriced
+        return quotes
+
+    def _quote(self, bar: Bar, with_opens: bool) -> _Reading:
         oddities: list[tuple[EventKind, int, float]] = []
         close = self._screen(bar.close, "suspect_close", oddities)
         unpriced = np.isnan(close)
@@ -77,15 +105,14 @@ class Tape:
         if with_opens and bar.open is not None:  # a bad close taints the whole row that it came in
             opening = self._screen(np.where(unpriced, np.nan, bar.open), "suspect_open", oddities)
 
-        previous_mark, days = self._mark, (bar.date - (self._date or bar.date)).days
-        self._date = bar.date
-        self._last_real = np.where(np.isnan(bar.close), self._last_real, bar.close)
-        self._last_good = np.where(unpriced, self._last_good, close)
-        self._mark = np.where(unpriced, previous_mark, close)
-        self._bars_unpriced = (self._bars_unpriced + 1) * unpriced
-        return Quotes(
-            bar.date, days, close, opening, self._mark, previous_mark, ~unpriced, self._bars_unpriced, oddities
-        )
+        days = (bar.date - (self._date or bar.date)).days
+        last_real = last_good = np.where(unpriced, self._last_good, close)
+        if close is not bar.close or self._last_real is not self._last_good:  # they differ only after a suspect close
+            last_real = np.where(np.isnan(bar.close), self._last_real, bar.close)
+            last_real = last_good if np.array_equal(last_real, last_good, equal_nan=True) else last_real
+        mark, bars_unpriced = np.fmax(last_good, 0.0), (self._bars_unpriced + 1) * unpriced
+        quotes = Quotes(bar.date, days, close, opening, mark, self._mark, ~unpriced, bars_unpriced, oddities)
+        return _Reading(quotes, last_real, last_good)
 
     def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[tuple[EventKind, int, float]]) -> Floats:
         """`prices` with the suspect ones blanked. Those go into `oddities`, with every close that is odd but stands."""

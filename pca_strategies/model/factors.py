@@ -10,6 +10,11 @@ NO_RESIDUAL = 1e-10
 """A residual smaller than this is only rounding: the factors explain the symbol in full."""
 
 
+def count_explaining(share: float, eigenvalues: Floats, total: float) -> int:
+    """The fewest of `eigenvalues`, largest first, that make up `share` of `total`."""
+    return int(np.searchsorted(eigenvalues.cumsum(), share * total)) + 1
+
+
 @dataclass(frozen=True)
 class FactorModel:
     """Principal components of one window of returns, largest first.

@@ -4,22 +4,32 @@ The loop calls BLAS directly because at this size NumPy's dispatch costs as much
 arguments are slow too: the trailing 0s and 1s are unit strides, "lower triangle" and "write in place".
 """
 
+import itertools
+import math
+import operator
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from ..arrays import Floats
+from .ceiling import Ceiling
 from .products import CrossProducts
 
 # A vector is within residual / gap of the true one, where gap is the distance to any other eigenvalue.
 _VECTOR_ERROR = 1e-8
 _NEXT_RESIDUAL = 1e-3  # relative; the error of an eigenvalue goes as the square of its residual
-_SINGLE_EPSILON = float(np.finfo(np.float32).eps)
+_LEVEL_BELOW = 0.5  # the share of the gap under the last wanted eigenvalue at which a new ceiling is put
 
 
 class Lanczos:
-    """Solves a sequence of similar problems, and learns from each how many steps the next will take."""
+    """Solves a sequence of similar problems, and learns from each how many steps the next will take.
+
+    Attributes:
+        ceiling: the proof behind the last answer. Whoever changes the matrix must drop it unless it survives.
+    """
 
     def __init__(self) -> None:
+        self.ceiling: Ceiling | None = None
         self._expected_steps = 0
 
     def solve(self, products: CrossProducts, count: int, start: Floats) -> tuple[Floats, Floats] | None:
@@ -35,7 +45,7 @@ class Lanczos:
         next_check = min(max(self._expected_steps, count + 2), limit)
 
         # Keeping every vector orthogonal to a constant one centres a Gram matrix at no cost.
-        basis = np.empty((limit + 2, size))
+        basis, images = np.empty((limit + 2, size)), np.empty((limit, size))
         basis[0] = constant = size**-0.5 if products.is_gram else 0.0
         image = np.subtract(start, constant**2 * start.sum(), out=basis[1])
         current, norm = basis[0], dot(image, image) ** 0.5
@@ -44,6 +54,7 @@ class Lanczos:
         for steps in range(1, limit + 1):
             previous, current = current, scale(1 / norm, image)
             image = symv(1.0, matrix, current, 0.0, basis[steps + 1], 0, 1, 0, 1, 1, 1)
+            images[steps - 1] = image
             axpy(previous, image, size, -norm)
             diagonal[steps - 1] = along = dot(image, current)
             axpy(current, image, size, -along)
@@ -56,22 +67,33 @@ class Lanczos:
                 continue
 
             values, mix = _largest_of_tridiagonal(diagonal[:steps], off_diagonal[:steps], count + 1)
-            gaps = values[:-1] - values[1:]
-            gaps[-1] /= 2
-            ceiling = values[-1] + gaps[-1]  # to be proved above all that we leave out
-            gaps[1:] = np.minimum(gaps[1:], gaps[:-1])
-            if not gaps.min() > exhausted:
+            *wanted, following = values.tolist()
+            level = self._level(wanted[-1], following, count)
+            drops = [above - below for above, below in itertools.pairwise([math.inf, *wanted, level])]
+            gaps = list(map(min, itertools.pairwise(drops)))
+            if not min(gaps) > exhausted:
                 return None
-            error = norm * float(np.abs(mix[-1, :count] / gaps).max())
-            error = max(error, norm * abs(mix[-1, count]) / (values[-1] or 1) * _VECTOR_ERROR / _NEXT_RESIDUAL)
+            *tails, last_tail = np.abs(mix[-1]).tolist()
+            lagging = last_tail / (following or 1) * _VECTOR_ERROR / _NEXT_RESIDUAL
+            error = norm * max(lagging, *map(operator.truediv, tails, gaps))
             if error < 0.9 * _VECTOR_ERROR:
                 self._expected_steps = steps - (error < _VECTOR_ERROR / 20)
-                vectors = (mix[:, :count].T @ spanned[1:]).T
-                accurate = _residuals_within(_VECTOR_ERROR * gaps, matrix, values[:-1], vectors, constant)
-                found = accurate and _nothing_else_above(ceiling, products, values[:-1], vectors, constant)
-                return (values, vectors) if found else None
+                mixes = mix[:, :count].T.copy()
+                vectors, allowed = mixes.dot(spanned[1:]), _VECTOR_ERROR * np.array(gaps)
+                if not _residuals_within(allowed, mixes.dot(images[:steps]), values[:-1], vectors, constant):
+                    return None
+                if not self.ceiling:
+                    self.ceiling = Ceiling.prove(level, products, values[:-1], vectors.T)
+                return (values, vectors.T) if self.ceiling else None
             next_check = min(steps + 2 + steps // 16, limit)
         return None
+
+    def _level(self, last: float, following: float, count: int) -> float:
+        """What all but the `count` largest eigenvalues are below, or are to be proved below."""
+        if self.ceiling and self.ceiling.count == count and self.ceiling.level < last - (last - following) / 8:
+            return self.ceiling.level
+        self.ceiling = None
+        return last - (last - following) * _LEVEL_BELOW
 
 
 def _largest_of_tridiagonal(diagonal: Floats, off_diagonal: Floats, count: int) -> tuple[Floats, Floats]:
@@ -82,29 +104,8 @@ def _largest_of_tridiagonal(diagonal: Floats, off_diagonal: Floats, count: int) 
     return values[::-1], vectors[:, ::-1]
 
 
-def _residuals_within(allowed: Floats, matrix: Floats, values: Floats, vectors: Floats, constant: float) -> bool:
-    """Whether each |A v - λ v|, computed from the matrix itself, is at most `allowed`."""
-    residuals = blas.dsymm(1.0, matrix, vectors, -1.0, vectors * values, lower=1, overwrite_c=1).T
-    residuals -= constant**2 * residuals.sum(axis=1, keepdims=True)
-    return bool(((residuals * residuals).sum(axis=1) <= allowed * allowed).all())
-
-
-def _nothing_else_above(
-    ceiling: float, products: CrossProducts, values: Floats, vectors: Floats, constant: float
-) -> bool:
-    """Whether every other eigenvalue is below `ceiling`.
-
-    Residuals cannot show this: Lanczos sees only one of two equal eigenvalues. But ceiling · I less the
-    matrix, with the known pairs and the constant vector lifted clear, has a Cholesky factor just when it
-    is so. Single precision halves the time, and its rounding is allowed for by lowering the ceiling.
-    """
-    size = len(vectors)
-    lift = 4 * products.magnitude / ceiling
-    known = np.empty((size, len(values) + 1), np.float32, order="F")
-    known[:, 0] = constant * lift**0.5
-    known[:, 1:] = vectors * np.sqrt(values / ceiling)
-    slack = products.matrix.astype(np.float32)
-    slack = blas.ssyrk(1.0, known, -1 / ceiling, slack, lower=1, overwrite_c=1)
-    slack.T.ravel()[:: size + 1] += 1 - 4 * _SINGLE_EPSILON * (size + lift)
-    factor, failed_at = lapack.spotrf(slack, lower=1, clean=0, overwrite_a=1)
-    return bool(failed_at == 0 and factor[-1, -1] > 0)  # a NaN from overflow would reach the last cell
+def _residuals_within(allowed: Floats, images: Floats, values: Floats, vectors: Floats, constant: float) -> bool:
+    """Whether each |A v - λ v| is at most `allowed`. `images` and `vectors` have a row for each A v and each v."""
+    residuals = images - vectors * values[:, None]
+    residuals -= constant**2 * np.add.reduce(residuals, axis=1, keepdims=True)
+    return bool(np.count_nonzero(np.vecdot(residuals, residuals) <= allowed * allowed) == len(allowed))

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from ..arrays import Floats, Indices, read_only
-from .factors import FactorModel
+from .factors import FactorModel, count_explaining
 from .lanczos import Lanczos
 from .products import CrossProducts, SlidingGram, SlidingScatter, fresh_products, standardise
 from .threads import one_blas_thread
@@ -18,6 +18,7 @@ _RESOLVED = 1e-6
 # LAPACK beats Lanczos on small matrices, and when many of the components are wanted.
 _LANCZOS_MIN_SIZE = 80
 _LANCZOS_MAX_SHARE = 0.1
+_FEW_ROWS = 4
 
 
 class RollingPCA:
@@ -51,32 +52,38 @@ class RollingPCA:
             at_least: include this many components even if `n_factors` asks for fewer.
         """
         with one_blas_thread():
-            products = self._products(returns, columns, bar)
+            consecutive, self._last_bar = bar == self._last_bar + 1, bar
+            products = self._products(returns, columns, consecutive)
+            if (ceiling := self._lanczos.ceiling) and not (consecutive and ceiling.survives(returns[-1], columns)):
+                self._lanczos.ceiling = None
             trace = products.trace
             if isinstance(self._n_factors, float):
                 values, vectors = _by_lapack(products.centred(), len(products.matrix))
-                count = int(np.searchsorted(values.cumsum(), self._n_factors * trace)) + 1
+                count = count_explaining(self._n_factors, values, trace)
             else:
                 count = self._count(products, returns, columns)
                 values, vectors = self._largest(products, max(count, at_least))
 
             kept = min(max(count, at_least), len(values))
             if values[kept - 1] <= _RESOLVED * products.magnitude:
+                self._lanczos.ceiling = None
                 values, vectors, trace = _by_svd(returns, columns, self._correlation)
                 kept = min(kept, len(values))
             elif products.is_gram:
-                vectors = ((vectors[:, :kept] / np.sqrt(values[:kept])).T @ returns).take(columns, axis=1)
+                vectors = _times(vectors[:, :kept].T / np.sqrt(values[:kept, None]), returns).take(columns, axis=1)
                 vectors = (vectors / products.scale if self._correlation else vectors).T
 
         degrees = len(returns) - 1
         following = max(float(values[kept]), 0) / degrees if kept < len(values) else 0.0
         arrays = (products.mean, products.scale, values[:kept] / degrees, vectors[:, :kept])
         mean, scale, eigenvalues, vectors = map(read_only, arrays)
-        return FactorModel(mean, scale, eigenvalues, vectors, trace / degrees, following), min(count, kept)
+        model = FactorModel(mean, scale, eigenvalues, vectors, trace / degrees, following)
+        if self._lanczos.ceiling and not self._correlation:  # a correlation's rows are all rescaled on every bar
+            self._lanczos.ceiling.anchor(returns, columns, model)
+        return model, min(count, kept)
 
-    def _products(self, returns: Floats, columns: Indices, bar: int) -> CrossProducts:
+    def _products(self, returns: Floats, columns: Indices, consecutive: bool) -> CrossProducts:
         wide = len(columns) > len(returns)
-        consecutive, self._last_bar = bar == self._last_bar + 1, bar
         if wide and self._correlation:  # every column's scale changes on every bar, so nothing can be kept
             self._sliding = None
             return fresh_products(returns, columns, correlation=True)
@@ -112,6 +119,12 @@ class RollingPCA:
         values, vectors = pairs or _by_lapack(products.centred(), count + 1)
         self._hint = vectors[:, :count].sum(axis=1)
         return values, vectors
+
+
+def _times(rows: Floats, matrix: Floats) -> Floats:
+    """`rows` @ `matrix`. BLAS first copies the whole matrix, unless it is given one row at a time."""
+    product: Floats = (rows[:, None] @ matrix)[:, 0] if len(rows) <= _FEW_ROWS else rows @ matrix
+    return product
 
 
 def _by_lapack(matrix: Floats, count: int) -> tuple[Floats, Floats]:

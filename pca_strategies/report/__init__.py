@@ -2,30 +2,33 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..results import RunResult, TablesResult
+from ..results import AnyResult, RunResult, SweepResult
 
 if TYPE_CHECKING:
     from .blocks import Page
 
 
-def _page(result: RunResult | TablesResult) -> "Page":
+def _page(result: AnyResult) -> "Page":
     from .backtest import backtest_page
     from .comparison import comparison_page
     from .study import study_page
+    from .sweep import sweep_page
 
     if isinstance(result, RunResult):
         return backtest_page(result)
+    if isinstance(result, SweepResult):
+        return sweep_page(result)
     return study_page(result) if result.manifest["kind"] == "study" else comparison_page(result)
 
 
-def render(result: RunResult | TablesResult) -> str:
+def render(result: AnyResult) -> str:
     """The report as HTML."""
     from .html import to_html
 
     return to_html(_page(result), result)
 
 
-def figures(result: RunResult | TablesResult) -> dict[str, Any]:
+def figures(result: AnyResult) -> dict[str, Any]:
     """The report's charts as plotly figures, by title. One that belongs to a universe is under "name: title"."""
     import plotly.graph_objects as go
 

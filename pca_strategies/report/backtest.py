@@ -64,8 +64,8 @@ def _side_by_side(
     universes: dict[str, UniverseResult], lives: dict[str, pd.DataFrame], shades: dict[str, str]
 ) -> list[Block]:
     rows = []
-    for heading, figures in SIDE_BY_SIDE.items():
-        rows += [[heading]] if heading else []
+    for title, figures in SIDE_BY_SIDE.items():
+        rows += [[title]] if title else []
         for name, key, form in figures:
             cells = (universe.summary[key] for universe in universes.values())
             rows.append([name, *("n/a" if cell is None else form.format(cell) for cell in cells)])

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-_MOST_ROWS = 50
+from .formats import heading
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,18 @@ class Table:
     note: str = ""
     wide: bool = False
     text_columns: tuple[int, ...] = (0,)
+    sortable: bool = False
 
     @classmethod
     def of(
-        cls, title: str, frame: pd.DataFrame, formats: dict[str, str], note: str = "", wide: bool = False
+        cls,
+        title: str,
+        frame: pd.DataFrame,
+        formats: dict[str, str],
+        note: str = "",
+        wide: bool = False,
+        most_rows: int = 50,
+        sortable: bool = False,
     ) -> "Table":
         """The first rows of `frame`, with `formats` for those columns that have one."""
 
@@ -46,10 +54,10 @@ class Table:
             usual = "{:%Y-%m-%d}" if isinstance(cell, pd.Timestamp) else "{:.4g}" if isinstance(cell, float) else "{}"
             return formats.get(name, usual).format(cell)
 
-        rows = [list(map(text, frame.columns, row)) for row in frame.head(_MOST_ROWS).itertuples(index=False)]
-        cut = f" The first {_MOST_ROWS} of {len(frame):,} rows." if len(frame) > _MOST_ROWS else ""
+        rows = [list(map(text, frame.columns, row)) for row in frame.head(most_rows).itertuples(index=False)]
+        cut = f" The first {most_rows:,} of {len(frame):,} rows." if len(frame) > most_rows else ""
         words = tuple(at for at, kind in enumerate(frame.dtypes) if kind.kind not in "fiu")
-        return cls(title, [str(name).replace("_", " ") for name in frame.columns], rows, note + cut, wide, words)
+        return cls(title, list(map(heading, frame.columns)), rows, note + cut, wide, words, sortable)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """How figures are labelled and rounded, on the page and in the terminal alike."""
 
+from ..config.grid import SECTIONS
+
 SIDE_BY_SIDE = {
     "": (
         ("Symbols", "symbols", "{:,}"),
@@ -39,3 +41,17 @@ COMPARISON_FORMATS = {
     **dict.fromkeys(("difference", "low", "high"), "{:+.2f}"),
     "max_drawdown_bars": "{:,}",
 }
+
+TRIAL_FORMATS = {
+    **dict.fromkeys(("common_sharpe", "sharpe", "sharpe_before_costs"), "{:.2f}"),
+    "final_equity": "{:,.0f}",
+    "max_drawdown": "{:.1%}",
+    "turnover": "{:.0%}",
+}
+"""The columns of a sweep's trials that are shown."""
+
+
+def heading(column: object) -> str:
+    """A column's name in words. A swept key stays as it is typed, less its section."""
+    section, _, key = str(column).partition(".")
+    return key if key and section in SECTIONS else str(column).replace("_", " ")

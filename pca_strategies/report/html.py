@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from ..config.yaml_text import dump_yaml
-from ..results import RunResult, TablesResult
+from ..results import AnyResult
 from .blocks import Chart, Page
 
 _SHARED_FROM = 50  # an x axis with this many dates is stored once for all the traces that have it
@@ -17,7 +17,7 @@ def _asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
-def to_html(page: Page, result: RunResult | TablesResult) -> str:
+def to_html(page: Page, result: AnyResult) -> str:
     """Jinja escapes every text, and its `tojson` makes data safe inside a script element."""
     sections = [section for section in page.sections if any(section.tabs.values())]
     drawn = [x for section in sections for blocks in section.tabs.values() for x in blocks if isinstance(x, Chart)]

@@ -11,13 +11,14 @@ import pandas as pd
 from ..config.run import Plugin
 from ..config.settings import ExecutionSettings
 from ..data.prices import Prices
-from ..data.universe import LoadedUniverse, load_universe
+from ..data.universe import LoadedUniverse, read_universe
 from ..engine.attach import account_of
 from ..engine.feeds import build_feeds
 from ..engine.panel import build_panel
 from ..errors import StrategyError
 from ..results import UniverseResult, strict_json
 from ..strategies.base import too_few_bars
+from ..strategies.shared_work import SharedWork
 from .blame import blaming_user_code
 from .plan import TIMEFRAMES, Plan
 from .plugins import load_plugin
@@ -29,7 +30,7 @@ OnBar = Callable[[bt.Strategy], None]
 
 @dataclass(frozen=True)
 class Backtest:
-    """A plan and the prices of one of its universes, cut to the bars that will be read."""
+    """A plan and the prices of one of its universes, cut to the bars that will be read. They must be enough for it."""
 
     plan: Plan
     universe: str
@@ -37,14 +38,16 @@ class Backtest:
 
     @classmethod
     def load(cls, plan: Plan, universe: str) -> "Backtest":
-        """Read the prices, and check that they are enough for the plan."""
+        """Read the prices."""
         config, lookback = plan.config, plan.model.lookback
-        data = load_universe(config.universes[universe], config.start, config.end, lookback, not plan.trades_weights)
-        if plan.trades_weights and len(data.prices.dates) < lookback:
-            raise too_few_bars(len(data.prices.dates), lookback)
-        if config.execution_for(universe).fill == "next_open":
-            data.prices.require_opens()
-        return cls(plan, universe, data)
+        source = read_universe(config.universes[universe], config.start, config.end, lookback, not plan.trades_weights)
+        return cls(plan, universe, source.bars_for(lookback))
+
+    def __post_init__(self) -> None:
+        if self.plan.trades_weights and len(self.prices.dates) < self.plan.model.lookback:
+            raise too_few_bars(len(self.prices.dates), self.plan.model.lookback)
+        if self.execution.fill == "next_open":
+            self.prices.require_opens()
 
     @property
     def prices(self) -> Prices:
@@ -56,7 +59,7 @@ class Backtest:
         """This universe's costs and rules."""
         return self.plan.config.execution_for(self.universe)
 
-    def run(self, on_bar: OnBar = lambda _: None) -> UniverseResult:
+    def run(self, on_bar: OnBar | None = None) -> UniverseResult:
         """Run it with its analyzers. `on_bar` is given the strategy after each bar."""
         plugins = [Plugin(name="pnl"), *self.plan.analyzers]
         strategy = self.play(plugins, on_bar)
@@ -75,14 +78,17 @@ class Backtest:
         summary = summarise(self.plan, self.universe, self.data, tables, strategy)
         return UniverseResult(strict_json(summary | {"analyzers": figures}), tables)
 
-    def play(self, analyzers: list[Plugin], on_bar: OnBar) -> bt.Strategy:
-        """Run the event loop, and return the strategy as it ended."""
+    def play(
+        self, analyzers: list[Plugin], on_bar: OnBar | None = None, shared: SharedWork | None = None
+    ) -> bt.Strategy:
+        """Run the event loop, and return the strategy as it ended. `shared` must come from these same bars."""
         plan, execution = self.plan, self.execution
         if execution.engine == "panel":
-            cerebro = build_panel(self.prices, execution, plan.model.max_move)
+            cerebro = build_panel(self.prices, execution, plan.model.max_move, shared.recording if shared else None)
         else:
             cerebro = build_feeds(self.prices, execution, plan.model.max_move, plan.trades_weights)
             cerebro.broker.opens_on = plan.config.start or cerebro.broker.opens_on
+        cerebro.shared_work = shared
         strategy = load_plugin("strategies", plan.strategy.name)
         cerebro.addstrategy(strategy, **_accepted(strategy, plan.strategy.params))
         inherited = plan.model.model_dump() | {"periods_per_year": plan.config.periods_per_year}
@@ -91,12 +97,13 @@ class Backtest:
             analyzer, params = load_plugin("analyzers", plugin.name), plugin.params
             if isinstance(params.get("timeframe"), str):
                 params["timeframe"] = TIMEFRAMES[params["timeframe"].lower()]
-            shared = _accepted(analyzer, inherited) if hasattr(analyzer, "settings") else {}
-            cerebro.addanalyzer(analyzer, **shared | params)
+            common = _accepted(analyzer, inherited) if hasattr(analyzer, "settings") else {}
+            cerebro.addanalyzer(analyzer, **common | params)
             watches_broker |= not hasattr(analyzer, "settings")
         if watches_broker:  # Backtrader's AnnualReturn, and many scripts, read `stats.broker`
             cerebro.addobserver(bt.observers.Broker)
-        cerebro.addanalyzer(_Ticker, on_bar=on_bar)
+        if on_bar:
+            cerebro.addanalyzer(_Ticker, on_bar=on_bar)
 
         def today() -> object:
             running = cerebro.runningstrats

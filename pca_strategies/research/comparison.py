@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
 from ..errors import DataError, RunFolderError
-from ..results import RunResult, TablesResult, strict_json
+from ..results import AnyResult, RunResult, TablesResult, strict_json
 from .run_folder import load_run, new_manifest, save_run
-from .statistics import curve_statistics
+from .statistics import curve_statistics, sharpes
 
 _FEWEST_DATES = 20
 _RESAMPLES = 2000
@@ -20,7 +19,7 @@ _RESAMPLES = 2000
 
 def compare(*runs: RunResult | str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> TablesResult:
     """Compare every universe of `runs`, which are results or run folders. With `out`, save it with its report."""
-    entries = _entries([run if isinstance(run, RunResult) else load_run(run) for run in runs])
+    entries = _entries([run if isinstance(run, AnyResult) else load_run(run) for run in runs])
     if len(entries) < 2:
         raise DataError("there is only one universe, so nothing to compare it with. Name another run.")
     if len(periods := {run.config["periods_per_year"] for run, _ in entries.values()}) > 1:
@@ -57,13 +56,15 @@ def compare(*runs: RunResult | str | os.PathLike[str], out: str | os.PathLike[st
     return result if out is None else save_run(result, Path(out).expanduser(), report=True)
 
 
-def _entries(runs: list[RunResult | TablesResult]) -> dict[str, tuple[RunResult, str]]:
+def _entries(runs: list[AnyResult]) -> dict[str, tuple[RunResult, str]]:
     """Each universe under a name of its own."""
     entries: dict[str, tuple[RunResult, str]] = {}
     titles = [run.folder.resolve().name if run.folder else run.config["name"] for run in runs]
     for number, (run, title) in enumerate(zip(runs, titles, strict=True), 1):
         if not isinstance(run, RunResult):
-            raise RunFolderError(f"{run.folder} is a {run.manifest['kind']}, and only backtests can be compared.")
+            raise RunFolderError(
+                f"{run.folder or title} is a {run.manifest['kind']}, and only backtests can be compared."
+            )
         prefix = "" if len(runs) == 1 else f"{title}/" if titles.count(title) == 1 else f"{title} ({number})/"
         entries |= {prefix + universe: (run, universe) for universe in run.universes}
     return entries
@@ -80,14 +81,10 @@ def _sharpe_differences(equity: pd.DataFrame, periods_per_year: float) -> pd.Dat
     days, random = len(returns), np.random.default_rng(0)
     block = round(2 * days ** (1 / 3))
 
-    def sharpes(sample: Floats) -> Floats:
-        deviation = sample.std(axis=0, ddof=1)
-        ratios: Floats = sample.mean(axis=0) / np.where(deviation > 0, deviation, np.nan) * np.sqrt(periods_per_year)
-        return ratios
-
     starts = random.integers(days, size=(_RESAMPLES, -(-days // block), 1))
-    resampled = np.array([sharpes(returns[(own + np.arange(block)).ravel()[:days] % days]) for own in starts])
-    observed, rows = sharpes(returns), []
+    samples = (returns[(own + np.arange(block)).ravel()[:days] % days] for own in starts)
+    resampled = np.array([sharpes(sample, periods_per_year) for sample in samples])
+    observed, rows = sharpes(returns, periods_per_year), []
     for one, other in itertools.combinations(range(equity.shape[1]), 2):
         low, high = np.quantile(resampled[:, one] - resampled[:, other], [0.025, 0.975])
         verdict = "differs" if low > 0 or high < 0 else "could be luck"

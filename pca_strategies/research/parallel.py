@@ -2,10 +2,7 @@
 
 import multiprocessing
 import os
-import signal
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, ProcessPoolExecutor, wait
 from contextlib import contextmanager
@@ -15,6 +12,7 @@ from .. import progress
 from ..errors import ConfigError, UserError
 from ..results import UniverseResult
 from .backtest import Backtest, OnBar
+from .forking import become_worker, can_fork
 
 _WORTH_FORKING_BARS = 300  # bars that would run beside the longest universe's; a fork costs about 50 of them
 _POLL_SECONDS = 0.1
@@ -37,9 +35,7 @@ def run_all(backtests: list[Backtest]) -> list[UniverseResult]:
     """Each backtest's result, in order. It is the same however the work was shared out."""
     bars = [len(backtest.prices.dates) for backtest in backtests]
     # Only a forked worker pays: a new interpreter spends longer on imports than a universe takes to run.
-    # Forking is safe only on Linux, and a daemon process may not have children.
-    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
-    if can_fork and (cores := len(os.sched_getaffinity(0))) > 1 and sum(bars) - max(bars) > _WORTH_FORKING_BARS:
+    if can_fork() and (cores := len(os.sched_getaffinity(0))) > 1 and sum(bars) - max(bars) > _WORTH_FORKING_BARS:
         # One worker too many keeps every core busy to the end when the universes do not divide evenly.
         return _run_forked(
             backtests, min(len(backtests), cores + 1), lambda done: progress.report("Backtesting", done, sum(bars))
@@ -76,15 +72,7 @@ def _run_forked(backtests: list[Backtest], workers: int, report: Callable[[int],
 def _start_worker(backtests: list[Backtest], done: Any, stop: Any, parent: int) -> None:
     global _inherited
     _inherited = backtests, done, stop
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and raises the flag
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-    def die_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(_POLL_SECONDS * 5)
-        os._exit(1)
-
-    threading.Thread(target=die_with_parent, daemon=True).start()
+    become_worker(parent)  # the parent hears Ctrl-C, and raises the flag
 
 
 def _work(at: int) -> UniverseResult:

@@ -1,6 +1,6 @@
 """A config with every default filled in and every name looked up, before any prices are read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,51 +52,53 @@ class Plan:
             }
             kept = {key: value for key, value in own.items() if value not in ({}, [])}
             resolved["universes"][name] = {"source": universe.source, **kept}
-        strategy = _plain(self.strategy)
+        strategy = plain(dict(self.strategy))
         rules = [key for key in PortfolioSettings.model_fields if key in strategy and key != "top_n"]
         portfolio = {key: strategy.pop(key) for key in rules if self.trades_weights}
         resolved |= {"strategy": strategy, "portfolio": portfolio, "execution": self.config.execution.model_dump()}
-        return resolved | {"analyzers": [_plain(plugin) for plugin in self.analyzers]}
+        return resolved | {"analyzers": [plain(dict(plugin)) for plugin in self.analyzers]}
 
 
-def _plain(plugin: Plugin) -> dict[str, Any]:
-    return {"name": plugin.name} | {k: v if is_plain(v) else strict_json(v) for k, v in plugin.params.items()}
+def plain(values: dict[str, Any]) -> dict[str, Any]:
+    """`values` in the types that YAML has."""
+    return {key: value if is_plain(value) else strict_json(value) for key, value in values.items()}
 
 
-def make_plan(document: Document) -> Plan:
-    """Check everything that can be checked without prices."""
-    config = document.run_config()
+def make_plan(document: Document, config: RunConfig | None = None) -> Plan:
+    """Check everything that can be checked without prices. `config` is the document's, if that is known already."""
+    config = config or document.run_config()
     universes = {name: universe.anchored(document.folder) for name, universe in config.universes.items()}
     config = config.model_copy(update={"universes": universes})
     with document.locating():
-        name = _anchored(config.strategy.name, document.folder)
+        name = anchored_plugin(config.strategy.name, document.folder)
         strategy = load_plugin("strategies", name, ("strategy", "name"))
-        trades_weights = issubclass(strategy, PortfolioStrategy)
-        own = dict(strategy.params._getpairs())
-        if trades_weights:
-            del own["fill"]  # a config has that under execution
-            params = config.strategy_params(own)
-            for group in strategy.settings:
-                params |= group.pick(params, ("strategy",)).model_dump()
-            if issubclass(strategy, RankingStrategy):
-                PortfolioSettings.pick(params).check()
-            model = ModelSettings.pick(params)
-        else:
-            _require_feeds(config, f"{strategy.__name__}, an ordinary bt.Strategy,", ("strategy", "name"))
-            params = config.strategy_params(ModelSettings.defaults() | own)
-            model = ModelSettings.pick({key: params[key] for key in params if key not in own}, ("strategy",))
-        params = {key: value for key, value in params.items() if is_plain(value) or key in config.strategy.params}
-        plugin = Plugin.model_validate({**params, "name": name})
-        return Plan(
-            config,
-            model,
-            plugin,
-            _analyzers(config, model, document.folder, issubclass(strategy, RankingStrategy)),
-            trades_weights,
-        )
+        plan = plan_strategy(config, name, strategy)
+        has_scores = issubclass(strategy, RankingStrategy)
+        return replace(plan, analyzers=_analyzers(config, plan.model, document.folder, has_scores))
 
 
-def _anchored(name: str, folder: Path) -> str:
+def plan_strategy(config: RunConfig, name: str, strategy: Any) -> Plan:
+    """A plan with no analyzers for the class `strategy`, which `name` stands for."""
+    trades_weights = issubclass(strategy, PortfolioStrategy)
+    own = dict(strategy.params._getpairs())
+    if trades_weights:
+        del own["fill"]  # a config has that under execution
+        params = config.strategy_params(own)
+        for group in strategy.settings:
+            params |= vars(group.pick(params, ("strategy",)))
+        if issubclass(strategy, RankingStrategy):
+            PortfolioSettings.pick(params).check()
+        model = ModelSettings.pick(params)
+    else:
+        _require_feeds(config, f"{strategy.__name__}, an ordinary bt.Strategy,", ("strategy", "name"))
+        params = config.strategy_params(ModelSettings.defaults() | own)
+        model = ModelSettings.pick({key: params[key] for key in params if key not in own}, ("strategy",))
+    params = {key: value for key, value in params.items() if is_plain(value) or key in config.strategy.params}
+    return Plan(config, model, Plugin.model_validate({**params, "name": name}), [], trades_weights)
+
+
+def anchored_plugin(name: str, folder: Path) -> str:
+    """A plugin's `name`, with the path of its file made absolute."""
     file = plugin_file(name)
     return anchor(file, folder) + name[len(file) :] if file else name
 
@@ -123,7 +125,7 @@ def _analyzers(config: RunConfig, model: ModelSettings, folder: Path, has_scores
     """The analyzers asked for. `pnl` is left out, because it always runs."""
     plugins: dict[str, Plugin] = {}
     for at, plugin in _expanded(config.analyzers, has_scores):
-        key, name, params = ("analyzers", at), _anchored(plugin.name, folder), plugin.params
+        key, name, params = ("analyzers", at), anchored_plugin(plugin.name, folder), plugin.params
         analyzer = load_plugin("analyzers", name, key)
         check_params(params, analyzer.params._getpairs(), key)
         for group in getattr(analyzer, "settings", ()):

@@ -2,8 +2,12 @@
 
 import hashlib
 import importlib
+import importlib.util
+import linecache
 import sys
 import types
+from collections.abc import Mapping
+from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -18,6 +22,9 @@ from .blame import blaming_user_code
 Kind = Literal["strategies", "analyzers"]
 
 _BASES = {"strategies": bt.Strategy, "analyzers": bt.Analyzer}
+
+PINNED_SOURCES: ContextVar[Mapping[str, bytes]] = ContextVar("pinned_sources")
+"""Code to run in place of the file at each path, which may since have been edited, or be on another machine."""
 
 
 @cache
@@ -77,13 +84,20 @@ def _from_module(kind: Kind, name: str, key: Key) -> Any:
 
 def _run_file(path: Path, key: Key) -> types.ModuleType:
     try:
-        source = path.read_bytes()
+        source = PINNED_SOURCES.get({}).get(str(path)) or path.read_bytes()
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}. It is looked for beside the config.", key) from None
     module = types.ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
     module.__file__ = str(path)
+    names_before = set(vars(bt.metabase)) if module.__name__ in sys.modules else None
     sys.modules[module.__name__] = module  # Backtrader's metaclasses look the module up there
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # so that it can import its neighbours, as a script can
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    code = compile(source, path, "exec", dont_inherit=True)
+    lines = importlib.util.decode_source(source).splitlines(keepends=True)
+    linecache.cache[str(path)] = len(source), None, lines, str(path)  # so that an error quotes the code that ran
+    exec(code, vars(module))
+    # Backtrader files each class's params under a new, ever longer name, and would slow down with every rerun.
+    for name in vars(bt.metabase).keys() - names_before if names_before else ():
+        delattr(bt.metabase, name)
     return module

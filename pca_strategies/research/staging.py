@@ -37,10 +37,7 @@ def staged(folder: Path) -> Iterator[Path]:
     try:
         stage.mkdir(parents=True)
         yield stage
-        for path in stage.rglob("*"):
-            if path.is_file():
-                with path.open("rb+") as file:  # or a power cut could leave the name with no content
-                    os.fsync(file.fileno())
+        flush_files(stage)
         if target.is_dir():
             target.rmdir()  # this and the rename both fail if another run got there first
         stage.rename(target)
@@ -49,6 +46,14 @@ def staged(folder: Path) -> Iterator[Path]:
         raise _unwritable(folder, os.strerror(error.errno) if error.errno else str(error)) from None
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def flush_files(folder: Path) -> None:
+    """Put every file in `folder` on the disk. Otherwise a power cut could leave a name with no content."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
 
 
 def _unwritable(folder: Path, reason: str | None) -> RunFolderError:

@@ -28,6 +28,13 @@ def sharpe(returns: Floats, periods_per_year: float) -> float:
     return _ratio(_mean(returns), _deviation(returns)) * math.sqrt(periods_per_year)
 
 
+def sharpes(returns: Floats, periods_per_year: float) -> Floats:
+    """(series,) the same for each column of `returns` (bars, series)."""
+    deviation = returns.std(axis=0, ddof=1)
+    ratios: Floats = returns.mean(axis=0) / np.where(deviation > 0, deviation, np.nan) * math.sqrt(periods_per_year)
+    return ratios
+
+
 def drawdown(equity: Floats) -> tuple[float, int]:
     """The deepest fall of `equity` (bars,) from a peak, as a negative fraction, and the bars it spent below it."""
     depth = equity / np.maximum.accumulate(equity) - 1
@@ -85,10 +92,10 @@ def trading_period(daily: pd.DataFrame, first_decision: int) -> pd.DataFrame:
     return daily.iloc[first_decision : ruined[0] + 1 if len(ruined) else None]
 
 
-def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, Any]:
-    """The figures of one universe's `daily` table. Only unit PnL takes in the rows before `first_decision`."""
+def trading_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, float]:
+    """The figures of a `Ledger`'s `daily` table. Only unit PnL takes in the rows before `first_decision`."""
     live = trading_period(daily, first_decision)
-    equity = live["equity"].to_numpy()
+    equity, turnover = live["equity"].to_numpy(), live["turnover"].to_numpy()[1:]
     cost_free = curve_statistics(live["equity_before_costs"].to_numpy(), periods_per_year)
     totals = {name: float(live[name].sum()) for name in ("costs", "commission", "slippage", "borrow_fee")}
     traded = float(live["traded_value"].sum())
@@ -102,8 +109,16 @@ def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_ye
         "unit_pnl_annual": STUDY_DAYS_PER_YEAR * float(daily["unit_pnl"].mean()),
         **totals,
         "traded_value": traded,
-        "turnover": _mean(live["turnover"].iloc[1:].dropna().to_numpy()),
+        "turnover": _mean(turnover[~np.isnan(turnover)]),
         "break_even_bps": 1e4 * _ratio(before_trading_costs, traded),
+    }
+
+
+def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, Any]:
+    """All the figures of one universe's `daily` table."""
+    live = trading_period(daily, first_decision)
+    return {
+        **trading_statistics(daily, first_decision, periods_per_year),
         **alpha_and_beta(live["return"].to_numpy()[1:], live["benchmark_return"].to_numpy()[1:], periods_per_year),
         "yearly_returns": period_returns(live, "Y"),
         "monthly_returns": period_returns(live, "M"),

@@ -12,21 +12,22 @@ from ..errors import some_of
 
 _DAILY_SPACING_DAYS = 4  # the usual gap between daily bars is 1
 _HEAVY_VOLUME_SHARE = 0.1
-_BEYOND_LUCK = 2.0  # a t-statistic that chance reaches about one time in twenty
+BEYOND_LUCK = 2.0  # a t-statistic that chance reaches about one time in twenty
 
 
 def verdict_for(summary: dict[str, Any]) -> str:
     """Whether it made money before and after costs, and whether either differs from luck."""
     if not summary["traded_value"]:
         return "No order was filled, so there is nothing to judge."
-    before = _outcome(summary["total_return_before_costs"], summary["sharpe_t_stat_before_costs"])
-    after = _outcome(summary["total_return"], summary["sharpe_t_stat"])
+    before = outcome(summary["total_return_before_costs"], summary["sharpe_t_stat_before_costs"])
+    after = outcome(summary["total_return"], summary["sharpe_t_stat"])
     return f"Before costs it {before}. After costs it {after}."
 
 
-def _outcome(total_return: float, t_statistic: float) -> str:
+def outcome(total_return: float, t_statistic: float) -> str:
+    """Such as "lost 3.0%, which could be luck"."""
     luck = "which could be luck"
-    if abs(t_statistic) >= _BEYOND_LUCK and t_statistic * total_return > 0:
+    if abs(t_statistic) >= BEYOND_LUCK and t_statistic * total_return > 0:
         chance = math.erfc(abs(t_statistic) / math.sqrt(2))
         odds = (
             "less than one time in 1,000" if chance < 1e-3 else f"about one time in {float(f'{1 / chance:.1g}'):,.0f}"
@@ -37,7 +38,7 @@ def _outcome(total_return: float, t_statistic: float) -> str:
 
 def warnings_for(summary: dict[str, Any], prices: Prices, start: datetime.date | None) -> list[str]:
     """Plain sentences, the weightiest first."""
-    warnings = _universe_warnings(summary)
+    warnings = universe_warnings(summary)
     if summary["ruined"]:
         warnings.append(f"Ruined on {summary['ruined_on']}: equity fell to zero or less, and trading stopped.")
     if start and (prices.dates[prices.dates < summary["first_decision"]] >= np.datetime64(start)).any():
@@ -55,7 +56,8 @@ def warnings_for(summary: dict[str, Any], prices: Prices, start: datetime.date |
     return [*warnings, *_price_warnings(summary), *prices.notes]
 
 
-def _universe_warnings(summary: dict[str, Any]) -> list[str]:
+def universe_warnings(summary: dict[str, Any]) -> list[str]:
+    """Those that follow from `universe_facts` alone."""
     warnings = []
     if summary["simulated"]:
         warnings.append("The prices are simulated. They say nothing about any real market.")

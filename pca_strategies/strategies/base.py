@@ -90,7 +90,7 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
 
     def _decide(self, window: Window) -> Floats:
         weights = ask(self.weights, window, self._account.symbols, if_absent=0) if window else np.empty(0)
-        if not np.isfinite(weights).all():
+        if np.count_nonzero(np.isfinite(weights)) < len(weights):
             raise wrong_answer(self.weights, window, "NaN or infinity (write 0 to leave a symbol out)")
         return weights
 

@@ -3,43 +3,26 @@
 from functools import partial
 
 import backtrader as bt
-import numpy as np
 
-from ..arrays import Floats, Indices
 from ..config.settings import ModelSettings
-from ..data.prices import Bar
 from ..engine.account import Account
 from ..engine.attach import account_of
-from ..errors import DataError
 from ..model.factors import FactorModel
-from ..model.history import RULES, History
-from ..model.liquidity import Liquidity
-from ..model.rolling import RollingPCA
 from ..model.tracking import Tracked, Tracker
-from ..model.trail import Trail
+from .screen import Past
+from .shared_work import SharedWork
 from .window import Window
-
-REASONS = ("not_member", *RULES, "price_or_volume")
 
 
 class Market:
-    """Follows an account's bars through one set of model settings.
+    """Follows an account's bars through one set of model settings."""
 
-    Attributes:
-        ineligible: (reasons, symbols) on how many bars each of `REASONS` was the first to keep a symbol out.
-    """
-
-    def __init__(self, account: Account, settings: ModelSettings) -> None:
+    def __init__(self, account: Account, settings: ModelSettings, shared: SharedWork | None) -> None:
         self.settings = settings
-        self.ineligible = np.zeros((len(REASONS), len(account.symbols)), dtype=np.intp)
-        self._nobody = np.zeros(len(account.symbols), dtype=bool)
+        self._work = shared if shared and shared.serves(settings) else SharedWork(settings)
+        self.screen = self._work.screen(account.earlier_close)
         self._account = account
-        self._history = History(account.earlier_close, settings.lookback, settings.min_coverage, settings.max_move)
-        self._pca = RollingPCA(settings.n_factors, correlation=settings.matrix == "correlation")
-        self._volumes = Trail(settings.lookback, len(account.symbols))
-        self._liquidity = Liquidity(len(account.symbols), settings.min_price, settings.min_dollar_volume)
-        self._filters = settings.min_price is not None or settings.min_dollar_volume is not None
-        self._reserved = 0
+        self._bars = self._reserved = 0
         self._window: Window | None = None
         self._trackers: dict[int, Tracker] = {}
         self._tracked: dict[int, Tracked] = {}
@@ -49,7 +32,7 @@ class Market:
         """The one market that `strategy` and its analyzers have for `settings`."""
         markets: dict[ModelSettings, Market] = vars(strategy).setdefault("_pca_markets", {})
         if settings not in markets:
-            markets[settings] = cls(account_of(strategy), settings)
+            markets[settings] = cls(account_of(strategy), settings, getattr(strategy.cerebro, "shared_work", None))
         return markets[settings]
 
     def reserve(self, components: int) -> None:
@@ -58,8 +41,10 @@ class Market:
 
     def window(self) -> Window | None:
         """Today's window, or None until there are enough bars. Someone must call this on every bar."""
-        if self._history.bars < self._account.bars:
-            self._window, self._tracked = self._advance(self._account.bar), {}
+        if self._bars < self._account.bars:
+            self._bars += 1
+            past, self._tracked = self.screen.advance(self._account.bar), {}
+            self._window = None if past is None else Window(self._account, past, partial(self._fit, past, self._bars))
         return self._window
 
     def tracked(self, window: Window, components: int) -> Tracked:
@@ -70,24 +55,5 @@ class Market:
             self._tracked[components] = self._trackers[components].follow(window.widest_model, window.columns)
         return self._tracked[components]
 
-    def _advance(self, bar: Bar) -> Window | None:
-        self._history.append(bar.close)
-        if bar.volume is not None:
-            self._volumes.append(bar.volume)
-        elif self.settings.min_dollar_volume is not None:
-            raise DataError("min_dollar_volume is set, but the prices have no volumes. Add them, or remove it.")
-        quoted = bar.close if bar.unadjusted_close is None else bar.unadjusted_close
-        liquid = self._liquidity.passes(quoted, bar.volume) if self._filters else None
-        if not self._history.full:
-            return None
-        outside = [self._nobody if passing is None else ~passing for passing in (bar.members, liquid)]
-        failures = np.array([outside[0], *self._history.failures(), outside[1]])
-        failed = np.logical_or.reduce(failures)
-        left_out = failed.nonzero()[0]
-        self.ineligible[failures.take(left_out, axis=1).argmax(axis=0), left_out] += 1
-        volumes = None if bar.volume is None else self._volumes.rows
-        fit = partial(self._fit, bar=self._history.bars)
-        return Window(self._account, self._history, volumes, (~failed).nonzero()[0], fit)
-
-    def _fit(self, returns: Floats, columns: Indices, bar: int) -> tuple[FactorModel, int]:
-        return self._pca.fit(returns, columns, bar, self._reserved)
+    def _fit(self, past: Past, bar: int) -> tuple[FactorModel, int]:
+        return self._work.fit(past, bar, self.settings, self._reserved)

@@ -18,7 +18,7 @@ def names_needed(rules: PortfolioSettings) -> int:
 
 def select(scores: Floats, sides_before: Floats, rules: PortfolioSettings) -> tuple[Indices, Indices]:
     """The longs and the shorts, most extreme first. `sides_before` is +1, -1 or 0 for the last picks."""
-    ascending = scores.argsort(kind="stable")[: len(scores) - np.count_nonzero(np.isnan(scores))]  # NaN sorts last
+    ascending = _ascending(scores)
     if len(ascending) < names_needed(rules):
         ascending = ascending[:0]
     ends = {
@@ -39,6 +39,15 @@ def select(scores: Floats, sides_before: Floats, rules: PortfolioSettings) -> tu
         free = rules.top_n - np.count_nonzero(sides == side)
         sides[_reaching(ranked[sides[ranked] == 0], side * scores, rules.min_score)[:free]] = side
     return ends[1][sides[ends[1]] == 1], ends[-1][sides[ends[-1]] == -1]
+
+
+def _ascending(scores: Floats) -> Indices:
+    """The places of the scores that are not NaN, lowest first, with ties in symbol order."""
+    order = scores.argsort()  # several times as fast as a stable sort, and the same unless there are ties
+    ranked = scores[order]
+    if np.count_nonzero(ranked[1:] > ranked[:-1]) == len(scores) - 1:
+        return order
+    return scores.argsort(kind="stable")[: len(scores) - np.count_nonzero(np.isnan(scores))]  # NaN sorts last
 
 
 def _reaching(names: Indices, scores: Floats, limit: float | None) -> Indices:

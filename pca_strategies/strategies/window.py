@@ -10,9 +10,7 @@ from ..arrays import Floats, Indices, Names, read_only
 from ..engine.account import Account
 from ..errors import DataError
 from ..model.factors import FactorModel
-from ..model.history import History
-
-Fit = Callable[[Floats, Indices], tuple[FactorModel, int]]
+from .screen import Past
 
 
 class Window:
@@ -26,11 +24,10 @@ class Window:
         columns: (eligible,) each symbol's place in the whole universe.
     """
 
-    def __init__(self, account: Account, history: History, volumes: Floats | None, columns: Indices, fit: Fit) -> None:
+    def __init__(self, account: Account, past: Past, fit: Callable[[], tuple[FactorModel, int]]) -> None:
         self.date: datetime.date = account.bar.date
-        self.columns = read_only(columns)
-        self._account, self._all_held = account, account.held_weights
-        self._all_returns, self._all_closes, self._all_volumes = history.returns, history.closes, volumes
+        self._all_returns, self._all_closes, self._all_volumes, self.columns = past
+        self._account, self._statement, self._marks = account, account.statement, account.quotes.mark
         self._fit = fit
 
     def __len__(self) -> int:
@@ -81,11 +78,11 @@ class Window:
     @cached_property
     def held(self) -> Floats:
         """(eligible,) each position as a fraction of equity after today's fills, negative when short."""
-        return read_only(self._all_held[self.columns])
+        return read_only(self._statement.weights(self._marks)[self.columns])
 
     @cached_property
     def _fitted(self) -> tuple[FactorModel, int]:
-        return self._fit(self._all_returns, self.columns)
+        return self._fit()
 
     @cached_property
     def model(self) -> FactorModel:

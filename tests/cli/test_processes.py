@@ -4,20 +4,14 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
 import pca_strategies as ps
-from markets import COMMAND, SMALL
-
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, signals and resource limits")
-
-
-def command(*arguments, **options):
-    return subprocess.run([COMMAND, *arguments], capture_output=True, text=True, check=False, **options)
+from markets import SMALL
+from processes import COMMAND, command, linux_only, wait_until
 
 
 def write_config(folder, bars=60, universes=("a", "b"), **more):
@@ -77,14 +71,6 @@ def test_running_out_of_room_leaves_nothing(tmp_path):
     done = command("run", write_config(tmp_path), "--out", tmp_path / "out", preexec_fn=small_files)
     assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (2, ["config.yaml"])
     assert "Nothing was saved" in done.stderr
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-    return found
 
 
 @linux_only

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import oracle
+from pca_strategies.model.ceiling import Ceiling
 from pca_strategies.model.lanczos import Lanczos
-from pca_strategies.model.products import CrossProducts
+from pca_strategies.model.products import CrossProducts, fresh_products
 from pca_strategies.model.rolling import RollingPCA
 
 seeds = st.integers(0, 2**32 - 1)
@@ -97,6 +98,27 @@ def test_lanczos_does_not_vouch_for_an_answer_that_misses_a_larger_eigenvalue():
     products = CrossProducts(np.asfortranarray(np.diag(spectrum)), False, ones, ones, spectrum.sum(), spectrum.sum())
     np.testing.assert_allclose(Lanczos().solve(products, 3, ones)[0][:3], [50, 40, 30])
     assert Lanczos().solve(products, 3, ones - np.eye(100)[1]) is None
+
+
+@pytest.mark.parametrize("shape", [(100, 140), (140, 100)])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_ceiling_survives_only_while_no_other_eigenvalue_is_above_it(seed, shape):
+    """A new factor starts after the proof, and grows past the level a little with each bar."""
+    random, (rows, symbols) = np.random.default_rng(seed), shape
+    returns, columns = factor_returns(random, rows + 32, symbols), np.arange(3, symbols)
+    returns[rows:] += random.choice([-1, 1], (32, 1)) * random.normal(0, 0.01, symbols)
+    products, model = fresh_products(returns[:rows], columns, False), RollingPCA(6).fit(returns[:rows], columns, 0)[0]
+    values, vectors = np.linalg.eigh(products.centred())
+    ceiling = Ceiling.prove(values[-7:-5].mean(), products, values[-6:], vectors[:, -6:])
+    ceiling.anchor(returns[:rows], columns, model)
+    added = next(at for at, row in enumerate(returns[rows:]) if not ceiling.survives(row, columns))
+
+    def largest_left(rows):
+        centred = returns[:rows, columns] - model.mean
+        return np.linalg.norm(centred - centred @ model.vectors @ model.vectors.T, 2) ** 2
+
+    assert added > 1
+    assert largest_left(rows + added) < ceiling.level < 1.1 * largest_left(rows + added + 1)
 
 
 @pytest.mark.parametrize("matrix", ["covariance", "correlation"])

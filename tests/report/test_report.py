@@ -13,7 +13,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import pca_strategies as ps
-from markets import COMMAND, SMALL, clean_market, dirty_market
+from markets import SMALL, clean_market, dirty_market
+from processes import COMMAND
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -182,3 +183,28 @@ def test_show_rebuilds_the_same_report_from_the_folder_alone_and_list_finds_it(r
     assert HOSTILE in command("show", "mine")
     assert (folder / "report.html").read_bytes() == (run.folder / "report.html").read_bytes()
     assert "runs/mine" in command("list")
+
+
+def test_a_sweep_opens_with_its_verdict_and_sorts_its_trials(browser, tmp_path):
+    class Tagged(ps.PCAMomentum):
+        params = (("tag", None),)
+
+    config = {
+        "universes": {"toy": {"source": "simulated", "size": 30, "bars": 150}},
+        "strategy": SMALL | {"name": Tagged},
+        "sweep": {"strategy.top_n": [2, 10, 3, 40], "strategy.tag": [HOSTILE, "=1+1"], "execution.cash": [900, 1e6]},
+        "walk_forward": {"train": 40, "test": 20},
+    }
+    result = ps.sweep(config, tmp_path / "sweep")
+    assert ",'=1+1," in (tmp_path / "sweep/trials.csv").read_text()
+    with opened(browser, tmp_path / "sweep") as page:
+        assert page.locator("h3").first.inner_text() == f"toy: {result['toy'].summary['verdict']}"
+        assert page.locator(".chart").count() == 1 + 3 + 3
+        table = page.locator("table.sortable")
+        for descending in (False, True):
+            table.locator("th", has_text="final equity").click()
+            shown = [row.split("\t")[8] for row in table.locator("tbody tr").all_inner_texts()]
+            assert shown == [f"{x:,.0f}" for x in sorted(result.trials["final_equity"].dropna(), reverse=descending)]
+    heat = next(chart for title, chart in ps.figures(result).items() if "top_n by" in title).data[0]
+    means = result.trials.groupby("strategy.top_n", sort=False)["common_sharpe"].mean()
+    np.testing.assert_allclose(np.array(heat.z, float)[:, 0], means)

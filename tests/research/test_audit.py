@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pca_strategies as ps
-from markets import COMMAND
+from processes import COMMAND
 
 
 def audit(strategy, engine="panel", **params):

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import pca_strategies as ps
-from markets import COMMAND, SMALL
+from markets import SMALL
 from pca_strategies.research.comparison import _sharpe_differences
+from processes import COMMAND
 
 
 def toy(out=None, **config):

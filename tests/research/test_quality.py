@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import pca_strategies as ps
-from markets import COMMAND, backtest, clean_market
+from markets import backtest, clean_market
+from processes import COMMAND
 
 
 class Long(ps.PortfolioStrategy):

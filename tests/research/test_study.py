@@ -7,7 +7,8 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 import pca_strategies as ps
-from markets import COMMAND, clean_market
+from markets import clean_market
+from processes import COMMAND
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 

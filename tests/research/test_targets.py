@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import pca_strategies as ps
-from markets import COMMAND, SMALL, clean_market, long_table
+from markets import SMALL, clean_market, long_table
+from processes import COMMAND
 
 
 class Fixed(ps.PortfolioStrategy):

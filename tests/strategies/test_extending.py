@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import pca_strategies as ps
-from markets import COMMAND, SMALL, backtest, clean_market, long_table
+from markets import SMALL, backtest, clean_market, long_table
+from processes import COMMAND
 
 REVERSAL = """
 import pca_strategies as ps

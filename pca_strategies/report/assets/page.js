@@ -64,4 +64,22 @@ for (const button of document.querySelectorAll("[role=tab]")) {
     drawShown();
   };
 }
+
+// A click on a heading sorts by its column, and a second click reverses that. Blank cells stay last.
+for (const heading of document.querySelectorAll(".sortable thead th")) {
+  heading.tabIndex = 0;
+  heading.onkeydown = (event) => event.key === "Enter" && heading.click();
+  heading.onclick = () => {
+    const sign = heading.ariaSort === "ascending" ? -1 : 1;
+    for (const other of heading.parentElement.cells) other.ariaSort = null;
+    heading.ariaSort = sign > 0 ? "ascending" : "descending";
+    const body = heading.closest("table").tBodies[0];
+    const rows = [...body.rows].map((row) => {
+      const text = row.cells[heading.cellIndex].textContent;
+      return { row, text, number: Number(text.replace(/[,%]/g, "")) };
+    });
+    rows.sort((a, b) => !a.text - !b.text || isNaN(a.number) - isNaN(b.number) || sign * (isNaN(a.number) ? a.text.localeCompare(b.text) : a.number - b.number));
+    body.append(...rows.map(({ row }) => row));
+  };
+}
 drawShown();

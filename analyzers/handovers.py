@@ -1,0 +1,37 @@
+"""What a sweep keeps of each trial."""
+
+import numpy as np
+
+from pca_strategies.strategies.window import Window
+
+from .ledger import Ledger
+
+
+class Handovers(Ledger):
+    """A ledger that also records, on some bars, what it would take to leave this book or join it at the close.
+
+    Params:
+        bars: the numbers of those bars, from 0.
+
+    Attributes:
+        books: (bars, 2 · symbols + 1) the positions before the close's trades, those after them, and the cost of
+            the trades. All are fractions of the previous equity, which is what orders are sized by.
+    """
+
+    params = dict.fromkeys(["bars"], range(0))
+
+    def start(self) -> None:
+        """Begin with every book empty."""
+        super().start()
+        self.books = np.zeros((len(self.p.bars), 2 * len(self.account.symbols) + 1), "<f4")
+
+    def record(self, window: Window | None) -> None:
+        """Note today's statement, and its book if that is wanted."""
+        super().record(window)
+        account, today = self.account, self.account.statement
+        if account.bars - 1 in self.p.bars and not today.ruined:
+            at_close = account.execution.fill == "next_close"
+            before = today.shares - today.fills.net_shares(len(today.shares)) * at_close
+            paid = (today.commission + today.slippage) * at_close
+            book = np.concatenate([before * account.quotes.mark, today.shares * account.quotes.mark, [paid]])
+            self.books[self.p.bars.index(account.bars - 1)] = book / account.previous.equity

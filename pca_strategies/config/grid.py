@@ -1,0 +1,132 @@
+"""The grid of a sweep, and how its winner is tested."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ..errors import ConfigError, Key, suggest
+from .settings import ExecutionSettings, ModelSettings, PortfolioSettings
+from .validation import Settings
+
+MAX_TRIALS = 100_000
+SECTIONS = ("strategy", "portfolio", "execution")
+
+_TWIN_SECTION = {"strategy": "portfolio", "portfolio": "strategy"}  # both hold params of the strategy
+_KNOWN: dict[str, type[Settings]] = {
+    "strategy": ModelSettings,
+    "portfolio": PortfolioSettings,
+    "execution": ExecutionSettings,
+}
+
+
+class WalkForwardSettings(Settings):
+    """How a sweep chooses among its trials on the past alone."""
+
+    window: Literal["expanding", "rolling"] = Field(
+        "expanding", description="Choose on all of the past, or on only the last `train` bars."
+    )
+    train: int = Field(252, ge=2, description="Bars before the first choice, and in a rolling window.")
+    test: int = Field(63, ge=1, description="Bars between choices.")
+
+
+class Grid:
+    """Every combination of some settings' values, numbered from 0 with the last key changing fastest.
+
+    Attributes:
+        axes: the values of each key, such as {"strategy.top_n": [25, 50]}.
+    """
+
+    def __init__(self, axes: Mapping[str, list[Any]]) -> None:
+        self.axes = dict(axes)
+        self.size = math.prod(map(len, axes.values()))
+
+    @classmethod
+    def parse(cls, given: Any) -> "Grid":
+        """The grid of a config's `sweep`, in which a key may be dotted or nested."""
+        if not given or not isinstance(given, Mapping):
+            raise ConfigError("must give the values to try, as in sweep: {strategy.top_n: [25, 50]}", ("sweep",))
+        axes: dict[str, list[Any]] = {}
+        for place, values in _leaves(given, ("sweep",)):
+            key = ".".join(map(str, place[1:]))
+            _check_key(key, place)
+            if key in axes or twin_of(key) in axes:
+                raise ConfigError("is swept twice. Keep one of the two.", place)
+            axes[key] = _checked_values(values, place)
+        return cls(axes)
+
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        return {key: values[at] for (key, values), at in zip(self.axes.items(), self.places(number), strict=True)}
+
+    def places(self, number: Any) -> list[Any]:
+        """Where on each axis the combination `number` lies. An array of numbers gives arrays."""
+        places = []
+        for values in reversed(self.axes.values()):
+            number, place = divmod(number, len(values))
+            places.append(place)
+        return places[::-1]
+
+
+def twin_of(key: str) -> str | None:
+    """The other key under which the same param may be set: portfolio.top_n for strategy.top_n."""
+    section, _, name = key.partition(".")
+    return f"{_TWIN_SECTION[section]}.{name}" if section in _TWIN_SECTION else None
+
+
+def with_values(config: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of a config's plain values, with one combination of a grid in place of what it had."""
+    changed = dict(config)
+    for key, value in values.items():
+        section, _, name = key.partition(".")
+        changed[section] = {**(changed.get(section) or {}), name: value}
+        if name in (changed.get(twin := _TWIN_SECTION.get(section, "")) or ()):
+            changed[twin] = {other: kept for other, kept in changed[twin].items() if other != name}
+    return changed
+
+
+def describe(values: Mapping[str, Any]) -> str:
+    """A combination in words, such as "lookback 125, top_n 50"."""
+    return ", ".join(f"{key.partition('.')[2]} {value_text(value)}" for key, value in values.items())
+
+
+def value_text(value: Any) -> str:
+    """A swept value as YAML spells it, and a class by its name."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(list(value) if isinstance(value, tuple) else getattr(value, "__name__", value))
+
+
+def _leaves(section: Mapping[Any, Any], place: Key) -> Iterator[tuple[Key, Any]]:
+    for name, value in section.items():
+        if isinstance(value, Mapping) and name in SECTIONS:
+            yield from _leaves(value, (*place, name))
+        else:
+            yield (*place, name), value
+
+
+def _check_key(key: str, place: Key) -> None:
+    section, _, name = key.partition(".")
+    if section not in SECTIONS or not name:
+        known = [f"{section}.{name}" for section, group in _KNOWN.items() for name in group.model_fields]
+        homes = [one for one in known if one.endswith(f".{key}")]
+        remedy = f"Write {homes[0]}." if homes else f"Write strategy.{key}, if it is the strategy's own."
+        remedy = suggest(section, SECTIONS) if name else remedy
+        raise ConfigError(f"only keys of strategy, portfolio and execution can be swept. {remedy}", place)
+
+
+def _checked_values(given: Any, place: Key) -> list[Any]:
+    if isinstance(given, range) and len(given) > MAX_TRIALS:
+        raise ConfigError(f"has more values than the {MAX_TRIALS:,} trials that a sweep may have.", place)
+    given = given.tolist() if hasattr(given, "tolist") else given
+    if not isinstance(given, list | tuple | range) or not given:
+        raise ConfigError("must be a list of the values to try, such as [25, 50].", place)
+    values = [value.tolist() if hasattr(value, "tolist") else value for value in given]
+    seen = set()
+    for at, value in enumerate(values):
+        # A repeat would count as another try, and make luck look less likely or more than it is.
+        mark = repr(int(value) if isinstance(value, float) and value.is_integer() else value)
+        if mark in seen:
+            raise ConfigError(f"{value_text(value)} is listed twice. Keep one of the two.", (*place, at))
+        seen.add(mark)
+    return values

@@ -1,0 +1,130 @@
+"""From a config with a grid to a sweep's result."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..config.document import ConfigSource, Document
+from ..data.universe import LoadedUniverse, UniverseSource, read_universe
+from ..errors import ConfigError, DataError, RunFolderError
+from ..progress import report as report_progress
+from ..research.parallel import naming
+from ..research.progress_bar import progress_bar
+from ..research.run_folder import fingerprint, load_run, new_manifest
+from ..results import SweepResult, strict_json
+from ..version import VERSION
+from .cluster import Cluster
+from .dispatch import Pool, dispatch
+from .findings import Findings
+from .journal import Journal, check_folder, check_unchanged, discard_journal, finish, open_journal
+from .local import local_pool
+from .search import Search
+from .trial import Outcome, Workshop
+from .user_code import UserCode
+
+
+def sweep(
+    config: ConfigSource | Document,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    report: bool = True,
+    resume: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> SweepResult:
+    """Backtest every combination in a config's `sweep` on every universe, and judge the best of each.
+
+    Args:
+        config, out, overrides, report: as for `run`. With `out`, each trial is saved as it ends.
+        resume: continue the sweep in `out`, if one has been started there.
+        workers: how many processes to use. By default one for each core.
+        scheduler: the address of a Dask scheduler, whose workers then run the trials.
+        progress: whether to show on standard error how much time is left.
+
+    Raises:
+        UserError: if the config, the prices or the folder will not do, or every trial fails.
+    """
+    folder = None if out is None else Path(out).expanduser()
+    if resume and not folder:
+        raise ConfigError("resume needs `out`: the folder of the sweep to continue.")
+    if scheduler and workers is not None:
+        raise ConfigError("a scheduler has its own workers. Give `workers` or `scheduler`, not both.")
+    with progress_bar(or_lines=True) if progress else nullcontext(), ExitStack() as stack:
+        search = Search(Document.of(config, overrides))
+        if folder:
+            check_folder(folder, resume)
+        cluster = stack.enter_context(closing(Cluster(scheduler))) if scheduler else None
+        start_pool = cluster.load if cluster else lambda x: stack.enter_context(closing(local_pool(x, workers)))
+        return _sweep(search, folder, report, start_pool)
+
+
+def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callable[[Workshop], Pool]) -> SweepResult:
+    code, config = UserCode.of(search.strategies), search.resolved_config()
+    sources, bars, switches = _read(search)
+    data = {name: fingerprint(loaded.prices, every_panel=True) for name, loaded in bars.items()}
+    manifest = new_manifest("sweep", data) | {"code": code.hashes()}
+    if folder and (folder / "manifest.json").is_file():
+        return _finished_before(folder, _identity(config, manifest))
+
+    pool = start_pool(Workshop(sources, switches, code))
+    with open_journal(folder, _identity(config, manifest)) as journal:
+        _run_trials(search, journal, pool)
+        failure = None if journal.succeeded() else journal[1].error
+        if not failure:
+            findings = {name: Findings(search, name, bars[name], switches[name], journal) for name in bars}
+            trials = pd.concat([one.table() for one in findings.values()], ignore_index=True)
+            result = SweepResult(config, manifest, {name: x.result() for name, x in findings.items()}, trials=trials)
+            result = finish(result, folder, report) if folder else result
+    if folder:
+        discard_journal(folder)
+    if failure:
+        raise DataError(f"every trial failed. The first: {failure}")
+    return result
+
+
+def _read(search: Search) -> tuple[dict[str, UniverseSource], dict[str, LoadedUniverse], dict[str, range]]:
+    """For each universe: all that was read, the bars of the longest lookback, and the bars to switch on."""
+    config, lookbacks = search.first.config, sorted({family.model.lookback for family in search.families})
+    sources, bars, switches = {}, {}, {}
+    for name, settings in config.universes.items():
+        with naming(name):
+            sources[name] = read_universe(settings, config.start, config.end, lookbacks[-1], search.needs_ranges)
+            sources[name].bars_for(lookbacks[0])  # it decides first, perhaps before the members are known
+            total = len((loaded := sources[name].bars_for(lookbacks[-1])).prices.dates)
+        # Counted from the first decision that all have in common, so that later prices cannot move a switch.
+        opening = int(loaded.prices.dates.searchsorted(pd.Timestamp(config.start).to_numpy())) if config.start else 0
+        ready = max([opening, *(lookback - 1 for lookback in lookbacks if lookback <= total)])
+        first_switch, step = ready + config.walk_forward.train + 1, config.walk_forward.test
+        bars[name], switches[name] = loaded, range((total - 1 - first_switch) % step, total, step)
+    return sources, bars, switches
+
+
+def _identity(config: dict[str, Any], manifest: dict[str, Any]) -> dict[str, Any]:
+    """All that the trials of one sweep must have in common."""
+    parts = {"config": config, "data": manifest["data"], "code": manifest["code"]}
+    identity: dict[str, Any] = strict_json(parts | {"release": manifest["versions"]["pca-strategies"]})
+    return identity
+
+
+def _finished_before(folder: Path, identity: dict[str, Any]) -> SweepResult:
+    if not isinstance(result := load_run(folder), SweepResult):
+        raise RunFolderError(f"{folder} holds a {result.manifest['kind']}, not a sweep. Name a new folder.")
+    check_unchanged(folder, _identity(result.config, result.manifest) | {"release": VERSION}, identity)
+    discard_journal(folder)
+    return result
+
+
+def _run_trials(search: Search, journal: Journal, pool: Pool) -> None:
+    done = journal.succeeded()
+    progressed = partial(report_progress, "Trials", total=search.size)
+    progressed(count := len(done))
+    for ending in dispatch(search, done, pool):
+        journal.add(ending)
+        progressed(count := count + isinstance(ending, Outcome))

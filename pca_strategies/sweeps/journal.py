@@ -1,0 +1,137 @@
+"""The folder of a sweep in progress. Each trial is saved as it ends, in a database that a kill cannot tear."""
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..config.yaml_text import dump_yaml
+from ..errors import RunFolderError
+from ..research.run_folder import JOURNAL, is_unfinished, write_run
+from ..research.staging import check_free, flush_files
+from ..results import SweepResult
+from .dispatch import Death
+from .trial import Outcome
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS sweep (identity TEXT);
+    CREATE TABLE IF NOT EXISTS deaths (trial INTEGER, reason TEXT);
+    CREATE TABLE IF NOT EXISTS trials (
+        trial INTEGER PRIMARY KEY, error TEXT, statistics TEXT, returns BLOB, books BLOB, trading_cost REAL
+    );
+"""
+
+
+class Journal:
+    """Outcomes by trial number."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def add(self, ending: Outcome | Death) -> None:
+        """Save it for good."""
+        if isinstance(ending, Death):
+            self._database.execute("INSERT INTO deaths VALUES (?, ?)", (ending.trial, ending.reason))
+        else:
+            returns = ending.returns.astype("<f8").tobytes()
+            row = ending.trial, ending.error, json.dumps(ending.statistics), returns, ending.books, ending.trading_cost
+            self._database.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def succeeded(self) -> set[int]:
+        """The trials that need not be run again. One that failed may have only run out of memory."""
+        return {trial for (trial,) in self._database.execute("SELECT trial FROM trials WHERE error = ''")}
+
+    def deaths(self) -> list[Death]:
+        """The workers that died, in order."""
+        return [Death(*row) for row in self._database.execute("SELECT trial, reason FROM deaths")]
+
+    def __getitem__(self, trial: int) -> Outcome:
+        found = self._database.execute("SELECT * FROM trials WHERE trial = ?", (trial,)).fetchone()
+        _, error, statistics, returns, books, trading_cost = found
+        return Outcome(trial, error, json.loads(statistics), np.frombuffer(returns, "<f8"), books, trading_cost)
+
+
+def check_folder(folder: Path, resume: bool) -> None:
+    """Raise a RunFolderError unless a sweep can start in `folder` or, with `resume`, has started there."""
+    if is_unfinished(folder) and not resume:
+        raise RunFolderError(f"{folder} holds an unfinished sweep. Continue it with --resume, or name a new folder.")
+    if not (resume and (is_unfinished(folder) or (folder / "manifest.json").is_file())):
+        check_free(folder)
+
+
+@contextmanager
+def open_journal(folder: Path | None, identity: dict[str, Any]) -> Iterator[Journal]:
+    """Start the journal in `folder`, or continue the one there if it has this `identity`. No folder, no trace."""
+    try:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(folder / JOURNAL if folder else "", timeout=1, isolation_level=None)) as database:
+            # The lock is held until the end, against a second sweep in the same folder.
+            database.executescript(f"PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; {_SCHEMA} COMMIT;")
+            if stored := database.execute("SELECT identity FROM sweep").fetchone():
+                check_unchanged(folder, json.loads(stored[0]), identity)
+            else:
+                database.execute("INSERT INTO sweep VALUES (?)", (json.dumps(identity),))
+            if folder:
+                (folder / "config.yaml").write_text(dump_yaml(identity["config"]), encoding="utf-8")
+            yield Journal(database)
+    except (sqlite3.Error, OSError) as error:
+        raise RunFolderError(_trouble(folder or "the temporary folder", error)) from None
+
+
+def _trouble(folder: object, error: Exception) -> str:
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith("SQLITE_BUSY"):
+        return f"another sweep is running in {folder}. Wait for it, or name a new folder."
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return f"the saved trials in {folder} are damaged. Start again in a new folder."
+    return f"cannot write in {folder}: {getattr(error, 'strerror', error)}. Make room, and continue with --resume."
+
+
+def check_unchanged(folder: Path | None, then: dict[str, Any], now: dict[str, Any]) -> None:
+    """Refuse to mix trials that were run on different things. Both are in the types that JSON has."""
+    for part in now:
+        if (change := _difference(then.get(part), now[part])) is not None:
+            what = f"the {part} has changed{change and f' at {change}'}"
+            raise RunFolderError(f"cannot resume {folder}: {what} since it began. Undo that, or name a new folder.")
+
+
+def _difference(then: Any, now: Any) -> str | None:
+    """The dotted key of the first value that differs. Order counts, because it numbers the trials."""
+    if not (isinstance(then, dict) and isinstance(now, dict)):
+        return None if json.dumps(then) == json.dumps(now) else ""
+    for key in then | now:
+        if (deeper := _difference(then.get(key), now.get(key))) is not None:
+            return f"{key}.{deeper}" if deeper else str(key)
+    return None if list(then) == list(now) else ""
+
+
+def finish(result: SweepResult, folder: Path, report: bool) -> SweepResult:
+    """Write `result` beside its open journal. The manifest comes last, and makes the folder a run folder."""
+    stage = folder / ".partial"
+    shutil.rmtree(stage, ignore_errors=True)
+    try:
+        stage.mkdir()
+        result = write_run(result, stage, report)
+        flush_files(stage)
+        for path in sorted(stage.rglob("*"), key=lambda path: (path == stage / "manifest.json", path)):
+            target = folder / path.relative_to(stage)
+            target.mkdir(exist_ok=True) if path.is_dir() else path.replace(target)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+    return replace(result, folder=folder)
+
+
+def discard_journal(folder: Path) -> None:
+    """Remove the closed journal and, if no result took its place, the rest of the folder."""
+    (folder / JOURNAL).unlink(missing_ok=True)
+    if not (folder / "manifest.json").exists():
+        with suppress(OSError):
+            (folder / "config.yaml").unlink()
+            folder.rmdir()

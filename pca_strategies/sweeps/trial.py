@@ -1,0 +1,113 @@
+"""One trial, as a worker runs it."""
+
+import gc
+import time
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..config.run import Plugin
+from ..config.settings import ModelSettings
+from ..data.universe import LoadedUniverse, UniverseSource
+from ..engine.costs import Costs
+from ..errors import UserError
+from ..model.threads import one_blas_thread
+from ..research.backtest import Backtest
+from ..research.plan import Plan
+from ..research.statistics import trading_statistics
+from ..research.summary import first_decision_row
+from ..strategies.shared_work import SharedWork
+from .user_code import UserCode
+
+_RECORDER = "pca_strategies.analyzers.handovers:Handovers"
+
+SHARED_BYTES = 1_000_000_000
+"""The most that a worker keeps of a family's bars and fits. What does not fit is worked out by each trial."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One trial, with the `model` and the `reserved` components of its family."""
+
+    trial: int
+    universe: str
+    plan: Plan
+    model: ModelSettings
+    reserved: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that is kept of a trial. One that failed has only its `error`.
+
+    Attributes:
+        returns: (days,) from the day after its first decision to the universe's last. Ruin is -1, and 0 follows.
+        books: what `unpack_books` reads.
+        trading_cost: commission and slippage, as a fraction of the value traded.
+        seconds: how long it took.
+    """
+
+    trial: int
+    error: str = ""
+    statistics: dict[str, float] = field(default_factory=dict)
+    returns: Floats = field(default_factory=lambda: np.empty(0))
+    books: bytes = b""
+    trading_cost: float = 0.0
+    seconds: float = 0.0
+
+    def unpack_books(self, switches: int, symbols: int) -> Floats:
+        """Its `Handovers.books`: a row for each bar that a walk-forward might switch trials on."""
+        return np.frombuffer(zlib.decompress(self.books), "<f4").reshape(switches, 2 * symbols + 1).astype(float)
+
+
+@dataclass(eq=False)
+class Workshop:
+    """What a worker is given once, and what it keeps from one trial to the next.
+
+    Attributes:
+        switches: for each universe, the bars that a walk-forward might switch on, counted back from the last, 0.
+    """
+
+    sources: Mapping[str, UniverseSource]
+    switches: Mapping[str, range]
+    code: UserCode
+    _family: tuple[object, LoadedUniverse, SharedWork] | None = None
+
+    def run(self, job: Job) -> Outcome:
+        """The trial's outcome, whether or not it fails."""
+        began = time.perf_counter()
+        try:
+            with self.code.in_use(), one_blas_thread():
+                kept = self._backtest(job)
+        except (Exception, SystemExit) as error:
+            return Outcome(job.trial, str(error) if isinstance(error, UserError) else repr(error))
+        finally:
+            gc.collect()  # a Cerebro is full of cycles, and its arrays are too few objects to prompt a collection
+        return Outcome(job.trial, **kept, seconds=time.perf_counter() - began)
+
+    def _backtest(self, job: Job) -> dict[str, Any]:
+        if not self._family or self._family[0] != (job.universe, job.model):
+            self._family = None  # frees the last family's fits first
+            data = self.sources[job.universe].bars_for(job.model.lookback)
+            shared = SharedWork(job.model, job.reserved, data.prices.closes.size, SHARED_BYTES)
+            self._family = (job.universe, job.model), data, shared
+        _, data, shared = self._family
+        backtest, bars = Backtest(job.plan, job.universe, data), len(data.prices.dates)
+        back = self.switches[job.universe]
+        recorder = Plugin.parse(
+            {"name": _RECORDER, "bars": range(bars - 1 - back.start, bars - 1 - back.stop, -back.step)}
+        )
+        record = backtest.play([recorder], shared=shared).analyzers[0]
+        daily = record.get_analysis()["daily"]
+        first, costs = first_decision_row(job.plan, data.prices, daily), Costs.of(backtest.execution)
+        returns = np.nan_to_num(daily["return"].to_numpy()[first + 1 :]).clip(min=-1)
+        return {
+            "statistics": trading_statistics(daily, first, job.plan.config.periods_per_year),
+            "returns": np.pad(returns, (0, bars - len(daily))),  # a strategy may stop its Cerebro early
+            "books": zlib.compress(record.books.tobytes(), 1),
+            "trading_cost": costs.commission + costs.slippage,
+        }

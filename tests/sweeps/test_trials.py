@@ -1,0 +1,171 @@
+"""Each trial is the backtest that `run` would make."""
+
+import multiprocessing
+import subprocess
+import sys
+
+import backtrader as bt
+import numpy as np
+import pandas as pd
+import pytest
+
+import pca_strategies as ps
+from markets import SMALL, dirty_market, long_table, opens_for
+from pca_strategies.model.rolling import RollingPCA
+from pca_strategies.research.plugins import load_plugin
+from processes import command
+
+FIGURES = ["final_equity", "sharpe", "final_equity_before_costs", "unit_pnl_annual", "costs", "turnover", "sortino"]
+TOY = {"toy": {"source": "simulated", "size": 30, "bars": 120}}
+
+COUNTING = """
+import pca_strategies as ps
+calls = []
+class Counting(ps.RankingStrategy):
+    params = (("days", 2),)
+    def score(self, window):
+        calls.append(1)
+        return window.returns[-self.p.days:].sum(axis=0) * (1 if len(calls) < 50 else -1) + window.held
+"""
+
+
+def assert_equals_runs(result):
+    assert not result.trials["error"].any()
+    for row in result.trials.to_dict("records"):
+        (single,) = ps.run(result.config_of(row["trial"])).universes.values()
+        assert {name: row[name] for name in FIGURES} == pytest.approx({x: single.summary[x] for x in FIGURES}, rel=1e-7)
+        assert f"{row['first_decision']:%Y-%m-%d}" == single.summary["first_decision"]
+        kept = result[row["universe"]].returns.set_index("date")[str(row["trial"])].dropna()
+        expected = single.daily.set_index("date")["return"].loc[single.summary["first_decision"] :].iloc[1:]
+        pd.testing.assert_series_equal(kept, expected, check_names=False, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("grid", "more"),
+    [
+        ({"strategy.lookback": [15, 40], "strategy.n_factors": [1, 3], "portfolio.top_n": [2, 4]}, {}),
+        ({"strategy.lookback": [15, 40], "execution.fill": ["next_close", "next_open"]}, {"start": "2021-04-01"}),
+        ({"strategy.n_factors": [0.3, 0.8, 2, "marchenko_pastur"], "strategy.matrix": ["correlation"]}, {}),
+        ({"portfolio": {"neutralize": [0, 3], "weighting": ["equal", "score"], "rebalance": [1, "weekly"]}}, {}),
+        ({"strategy.max_move": [1.5, 10], "strategy.min_price": [None, 48], "execution.cash": [1e3, 1e6]}, {}),
+        ({"execution.engine": ["panel", "feeds"], "execution.slippage_bps": [0, 30]}, {}),
+    ],
+)
+def test_trials_equal_single_runs_on_faulty_prices(tmp_path, grid, more):
+    closes = dirty_market(5)
+    long_table(closes, open=opens_for(closes)).to_parquet(tmp_path / "prices.parquet")
+    universes = {"dirty": {"path": tmp_path / "prices.parquet"}}
+    result = ps.sweep({"universes": universes, "strategy": SMALL, "sweep": grid, **more})
+    assert_equals_runs(result)
+    assert result.trials["final_equity"].nunique() > 1
+
+
+def test_a_trial_has_the_settings_that_its_row_shows():
+    universes = TOY | {"other": {"source": "simulated", "size": 25, "bars": 90, "seed": 4}}
+    config = {"universes": universes, "strategy": SMALL}
+    trials = ps.sweep(config | {"sweep": {"strategy.top_n": [2, 4], "execution.borrow_bps": [0, 900]}}).trials
+    assert list(trials)[:5] == ["universe", "strategy.top_n", "execution.borrow_bps", "final_equity", "sharpe"]
+    assert len(trials) == 8
+    for row in trials.to_dict("records"):
+        single = ps.run(config, overrides={key: row[key] for key in ("strategy.top_n", "execution.borrow_bps")})
+        assert row["final_equity"] == pytest.approx(single[row["universe"]].summary["final_equity"], rel=1e-9)
+
+
+def test_a_users_file_starts_afresh_for_each_trial(tmp_path):
+    (tmp_path / "mine.py").write_text(COUNTING)
+    strategy = SMALL | {"name": f"{tmp_path}/mine.py:Counting"}
+    assert_equals_runs(ps.sweep({"universes": TOY, "strategy": strategy, "sweep": {"strategy.days": [1, 2, 5]}}))
+    before = len(vars(bt.metabase))
+    load_plugin("strategies", strategy["name"])
+    assert len(vars(bt.metabase)) == before
+
+
+def test_strategies_themselves_can_be_swept_and_keep_their_own_defaults():
+    universes = {"toy": {"source": "simulated", "size": 40, "bars": 280}}
+    grid = {"strategy.name": ["pca_momentum", "pca_stat_arb", ps.ResidualMomentum]}
+    result = ps.sweep({"universes": universes, "strategy": {"top_n": 5}, "sweep": grid})
+    assert_equals_runs(result)
+    assert ps.run(result.config_of(2)).config["strategy"]["n_factors"] == 15
+
+
+class Crossing(bt.Strategy):
+    params = (("period", 5),)
+
+    def next(self):
+        for feed in self.datas:
+            if len(self) > self.p.period:
+                self.order_target_percent(feed, 0.1 * (feed.close[0] > feed.close[-self.p.period]))
+
+
+def test_an_ordinary_strategy_can_be_swept():
+    universes = {"toy": {"source": "simulated", "size": 4, "bars": 60, "seed": 1}}
+    config = {"universes": universes, "strategy": Crossing, "execution": {"engine": "feeds"}}
+    assert_equals_runs(ps.sweep(config | {"sweep": {"strategy.period": [3, 9]}}))
+
+
+@pytest.mark.parametrize(("room", "fits"), [(10**9, 101 + 91), (100_000, None), (0, 4 * (101 + 91))])
+def test_a_window_is_fitted_once_as_far_as_memory_allows(monkeypatch, room, fits):
+    made, fit = [], RollingPCA.fit
+    monkeypatch.setattr(RollingPCA, "fit", lambda *arguments: made.append(1) or fit(*arguments))
+    monkeypatch.setattr("pca_strategies.sweeps.trial.SHARED_BYTES", room)
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)  # so that trials run in here
+    grid = {"strategy.n_factors": [1, 3], "strategy.lookback": [20, 30], "strategy.top_n": [2, 3]}
+    result = ps.sweep({"universes": TOY, "sweep": grid})
+    assert len(made) == fits if fits else 101 + 91 < len(made) < 4 * (101 + 91)
+    assert_equals_runs(result)
+
+
+def test_trials_are_ranked_on_their_common_dates():
+    result = ps.sweep({"universes": TOY, "strategy": SMALL, "sweep": {"strategy.lookback": [10, 30, 70]}})
+    common = result["toy"].returns.set_index("date").dropna()
+    assert len(common) == result["toy"].summary["days"] == 50
+    sharpes = common.mean() / common.std() * np.sqrt(252)
+    np.testing.assert_allclose(result.trials["common_sharpe"], sharpes)
+    assert result.trials["rank"].tolist() == sharpes.rank(ascending=False).tolist()
+    assert result["toy"].summary["best_trial"] == int(sharpes.idxmax())
+
+
+def test_a_saved_sweep_opens_reruns_and_gives_configs(tmp_path):
+    grid = {"portfolio.rebalance": [1, "weekly"], "portfolio.max_weight": [None, 0.1]}
+    config = {"universes": TOY, "strategy": SMALL, "sweep": grid, "walk_forward": {"train": 30, "test": 20}}
+    result = ps.sweep(config, tmp_path / "sweep")
+    stored = ps.load_run(tmp_path / "sweep")
+    assert stored.summary == result.summary
+    pd.testing.assert_frame_equal(stored.trials, result.trials)
+    pd.testing.assert_frame_equal(stored["toy"].walk_forward, result["toy"].walk_forward)
+    pd.testing.assert_frame_equal(ps.sweep(tmp_path / "sweep/config.yaml").trials, result.trials)
+    written = pd.read_csv(tmp_path / "sweep/trials.csv", float_precision="round_trip")
+    assert written["final_equity"].tolist() == result.trials["final_equity"].tolist()
+
+    (tmp_path / "trial.yaml").write_text(command("trial", tmp_path / "sweep", "4").stdout)
+    assert ps.run(tmp_path / "trial.yaml")["toy"].summary["final_equity"] == result.trials["final_equity"][3]
+    assert result["toy"].summary["verdict"] in command("show", tmp_path / "sweep").stdout
+    with pytest.raises(ps.ConfigError, match="from 1 to 4"):
+        result.config_of(5)
+
+
+def test_a_value_that_is_set_is_not_varied():
+    config = {"universes": TOY, "strategy": SMALL, "sweep": {"strategy.top_n": [2, 3], "portfolio.gross": [1, 2]}}
+    assert ps.sweep(config, overrides={"portfolio.top_n": 4}).trials["strategy.top_n"].tolist() == [4, 4]
+
+
+def test_workers_that_cannot_be_forked_get_a_class_from_a_script(tmp_path):
+    script = f"""{COUNTING.replace("calls.append(1)", "")}
+from pca_strategies.sweeps import local
+local.can_fork = lambda: False
+class Child(Counting):
+    params = (("top_n", 3), ("sign", object()))
+    def score(self, window):
+        return -super().score(window) * bool(self.p.sign)
+config = dict(universes={TOY}, strategy=dict(name=Child, lookback=20), sweep={{"strategy.days": [1, 2]}})
+assert ps.sweep(config, workers=1).trials["final_equity"][1] == ps.run(config)["toy"].summary["final_equity"]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
+
+
+def test_the_headline_grid_on_real_prices(reference):
+    config = {"universes": {"sp500": {"path": reference / "data/prices/sp500.parquet"}}}
+    result = ps.sweep(config | {"sweep": {"strategy.n_factors": [1, 5, 10]}})
+    expected = pd.read_csv(reference / "expected/sp500_daily.csv")["equity"].iloc[-1]
+    assert result.trials["final_equity"][1] == pytest.approx(expected, rel=1e-9)
+    assert result["sp500"].summary["conclusion"] == "loss"
