@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test format benchmark
+.PHONY: demo test test-install test-lowest format benchmark
 
 demo: .venv/installed
 	$(BIN)/pca-strategies demo
@@ -12,6 +12,15 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+test-install:
+	PYTHON=$(PYTHON) scripts/try_installs.sh
+
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt --editable ".[test]"
+	.venv-lowest/bin/pytest -n auto
 
 format: .venv/installed-dev
 	$(BIN)/ruff format .

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pca_strategies/config/config.schema.json
 # Approximates "Principal Component Analysis As A Factor Model" (github.com/DinodC/pca-factor-model)
 # with prices from Yahoo. It differs from the study in these ways:
 #

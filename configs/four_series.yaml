@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pca_strategies/config/config.schema.json
 # A factor study of stocks, the dollar, rates and credit: pca-strategies factors configs/four_series.yaml
 # FRED serves SP500 for ten years and BAMLH0A0HYM2 for three. BAA10Y is a spread that goes further back.
 data: {source: fred}                 # or {source: files, path: four_series.csv}

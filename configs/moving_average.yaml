@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pca_strategies/config/config.schema.json
 # An ordinary Backtrader strategy, with Backtrader's own analyzers beside ours.
 universes:
   small: {source: simulated, size: 20, bars: 756, seed: 1}

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pca_strategies/config/config.schema.json
 # Avellaneda and Lee's statistical arbitrage, hedged against its 15 factors.
 universes:
   large: {source: simulated, size: 500, seed: 1}   # or {source: files, path: prices.csv}

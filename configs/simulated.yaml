@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pca_strategies/config/config.schema.json
 # Runs as it is, on made-up prices. The small universe pays more slippage.
 name: simulated
 universes:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pca_strategies/config/config.schema.json
 # 24 trials on a market with nothing to find. Run it with: pca-strategies sweep configs/sweep.yaml
 universes:
   simulated: {source: simulated, size: 500, bars: 1257, seed: 1}

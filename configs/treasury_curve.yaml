@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../pca_strategies/config/config.schema.json
 # A factor study of the US Treasury curve: pca-strategies factors configs/treasury_curve.yaml
 data: {source: fred}                 # or {source: files, path: treasury_curve.csv}
 start: 2015-01-01

@@ -24,5 +24,8 @@ def main() -> None:
     except UserError as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("Error: there is not enough memory. Use fewer symbols or dates, or fewer analyzers.", file=sys.stderr)
+        sys.exit(2)
     finally:
         gc.freeze()  # spares the interpreter a last search of every object as it exits

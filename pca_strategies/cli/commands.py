@@ -75,7 +75,8 @@ def sweep(
     document = _document(config, changes)
     name = document.sweep_config()[0].name
 
-    from ..research.run_folder import is_unfinished, latest_unfinished, new_folder_in
+    from ..research.catalogue import latest_unfinished, new_folder_in
+    from ..research.run_folder import is_unfinished
     from ..sweeps import api
     from .terminal import print_sweep
 
@@ -110,8 +111,8 @@ def factors(config: ConfigFile, out: Out = None, changes: Changes = None, no_rep
     name = document.study_config().name
 
     from ..research import study
+    from ..research.catalogue import new_folder_in
     from ..research.progress_bar import progress_bar
-    from ..research.run_folder import new_folder_in
     from .terminal import print_study
 
     with progress_bar():
@@ -125,7 +126,7 @@ def compare(
 ) -> None:
     """Line up the universes of stored runs on their common dates."""
     from ..research import comparison
-    from ..research.run_folder import new_folder_in
+    from ..research.catalogue import new_folder_in
     from .terminal import print_any
 
     print_any(comparison.compare(*map(_run_folder, runs), out=out or new_folder_in(RUNS, "comparison")))
@@ -134,7 +135,7 @@ def compare(
 @app.command("list")
 def list_(folder: Annotated[Path, typer.Argument(help="Where the run folders are.")] = RUNS) -> None:
     """List past runs."""
-    from ..research.run_folder import list_runs
+    from ..research.catalogue import list_runs
     from .terminal import print_frame
 
     runs = list_runs(folder)
@@ -186,8 +187,8 @@ def targets(
     name = document.run_config().name
 
     from ..research import api
+    from ..research.catalogue import new_folder_in
     from ..research.progress_bar import progress_bar
-    from ..research.run_folder import new_folder_in
     from ..research.staging import check_free
     from ..research.targets import save_targets
     from .terminal import print_targets
@@ -198,6 +199,17 @@ def targets(
         found = api.targets(document, holdings, equity=equity, universe=universe)
     save_targets(found, folder)
     print_targets(found, folder)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write them.")] = Path()) -> None:
+    """Write starter configs for a backtest, a sweep and a factor study. They run as they are."""
+    from . import scaffold
+
+    *configs, schema = scaffold.starter_configs(folder)
+    print(f"Wrote three configs, and {schema} for your editor. Try them with:")
+    for command, config in zip(("run", "sweep", "factors"), configs, strict=True):
+        print(f"  pca-strategies {command} {shlex.quote(str(config))}")
 
 
 @app.command()
@@ -227,8 +239,8 @@ def _backtest(document: Document, out: Path | None, report: bool) -> None:
     name = document.run_config().name
 
     from ..research import api
+    from ..research.catalogue import new_folder_in
     from ..research.progress_bar import progress_bar
-    from ..research.run_folder import new_folder_in
     from .terminal import print_result
 
     with progress_bar():

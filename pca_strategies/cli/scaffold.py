@@ -9,6 +9,15 @@ from string import Template
 
 from ..errors import UserError
 
+_PACKAGE = Path(__file__).parents[1]
+_SCHEMA = "config.schema.json"
+
+
+def starter_configs(folder: Path) -> list[Path]:
+    """Write a backtest's, a sweep's and a study's config into `folder`, then their schema, and return the paths."""
+    texts = {name: _template(name) for name in ("backtest.yaml", "sweep.yaml", "factors.yaml")}
+    return _write(texts | {_SCHEMA: (_PACKAGE / "config" / _SCHEMA).read_text(encoding="utf-8")}, folder)
+
 
 def new_strategy(name: str, folder: Path) -> list[Path]:
     """Write a strategy, its config and its test into `folder`, and return their paths."""
@@ -19,23 +28,26 @@ def new_strategy(name: str, folder: Path) -> list[Path]:
     templates = {f"{module}.py": "strategy.py", f"{module}.yaml": "strategy.yaml", f"test_{module}.py": "test.py"}
     if not (folder / f"{module}.py").exists() and importlib.util.find_spec(module):
         raise UserError(f"{module}.py would hide the Python module of that name. Choose another name.")
-    return _write(templates, folder, module=module, class_name=class_name)
+    values = {"module": module, "class_name": class_name}
+    return _write({name: Template(_template(x)).substitute(values) for name, x in templates.items()}, folder)
 
 
-def _write(templates: dict[str, str], folder: Path, **values: str) -> list[Path]:
-    paths = [folder / name for name in templates]
+def _template(name: str) -> str:
+    return (_PACKAGE / "cli" / "templates" / f"{name}.txt").read_text(encoding="utf-8")
+
+
+def _write(texts: dict[str, str], folder: Path) -> list[Path]:
+    paths, begun = [folder / name for name in texts], []
     if taken := [str(path) for path in paths if path.exists()]:
-        raise UserError(
-            f"{', '.join(taken)} would be overwritten, so nothing was written. Choose another name or --out."
-        )
+        raise UserError(f"{', '.join(taken)} would be overwritten, so nothing was written. Name another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for path, template in zip(paths, templates.values(), strict=True):
-            text = (importlib.resources.files(__package__) / "templates" / f"{template}.txt").read_text(
-                encoding="utf-8"
-            )
+        for path, text in zip(paths, texts.values(), strict=True):
             with path.open("x", encoding="utf-8") as file:
-                file.write(Template(text).substitute(values))
+                begun.append(path)
+                file.write(text)
     except OSError as error:
-        raise UserError(f"cannot write in {folder}: {error.strerror}. Name another folder with --out.") from None
+        for path in begun:
+            path.unlink()
+        raise UserError(f"cannot write in {folder}: {error.strerror}. Name another folder.") from None
     return paths

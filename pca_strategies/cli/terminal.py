@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..errors import printable
+from ..report.faults import faulty_symbols
 from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE, TRIAL_FORMATS, heading
 from ..research.audit import Audit
 from ..research.quality import quality_summary
@@ -38,17 +39,9 @@ def print_audits(audits: dict[str, Audit]) -> None:
         assert audit.quality is not None
         console.print(f"{name}: data quality", style="bold")
         faults = quality_summary(audit.quality)
-        reasons = ", ".join(
-            f"{why.replace('_', ' ')} {days:,}" for why, days in faults.pop("ineligible").items() if days
-        )
-        faulty = audit.quality[audit.quality["symbol"].isin({symbol for own in faults.values() for symbol in own})]
-        if len(faulty):
-            why = faulty.filter(like="ineligible_").rename(
-                columns=lambda name: name.removeprefix("ineligible_").replace("_", " ")
-            )
-            shown = faulty[["symbol", *faults]].assign(mostly_left_out_for=why.idxmax(axis=1).where(why.any(axis=1)))
-            shown = shown.sort_values(["suspect_ticks", "possible_splits", "gaps"], ascending=False, kind="stable")
-            print_frame(shown.mask(shown == 0), dict.fromkeys(faults, "{:,.0f}"))
+        reasons = ", ".join(f"{heading(why)} {days:,}" for why, days in faults["ineligible"].items() if days)
+        if len(faulty := faulty_symbols(audit.quality, faults)):
+            print_frame(faulty.mask(faulty == 0), dict.fromkeys(faults, "{:,.0f}"))
         console.print(f"{len(faulty)} of {len(audit.quality)} symbols have a fault. Lengths are in bars.")
         console.print(f"Symbol-days left out: {reasons or 'none'}.")
         for warning in audit.warnings:

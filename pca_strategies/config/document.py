@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ConfigError, Key
+from ..paths import user_path
 from .grid import MAX_TRIALS, SECTIONS, Grid, describe, twin_of, with_values
 from .run import RunConfig, StrategyPlugin
 from .study import StudyConfig
@@ -30,7 +31,7 @@ class Document:
         if isinstance(source, Mapping):
             self._values, self.folder = dict(source), Path.cwd()
             return
-        path = Path(source).expanduser()
+        path = user_path(source)
         parsed = parse_yaml(_read(path), str(path))
         if not isinstance(parsed.value, dict):
             state = "is empty" if parsed.value is None else "is not a config"

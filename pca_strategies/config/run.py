@@ -11,7 +11,7 @@ from ..errors import ConfigError, Key, suggest
 from .grid import WalkForwardSettings
 from .settings import ExecutionSettings, ModelSettings, PortfolioSettings
 from .universes import SOURCES, AnyUniverse, check_names
-from .validation import KeyedError, Settings, refuse_unknown
+from .validation import ONE_OR_MANY, KeyedError, Settings, refuse_unknown
 
 DEFAULT_STRATEGY = "pca_momentum"
 
@@ -73,12 +73,12 @@ class RunConfig(Settings):
     name: str = Field("backtest", min_length=1, max_length=200, description="A title for the run.")
     start: Day = Field(None, description="The first day on which the strategy may decide.")
     end: Day = Field(None, description="The last day, inclusive.")
-    periods_per_year: float = Field(252, gt=0, le=366, description="Bars in a year, for annualising.")
+    periods_per_year: float = Field(252, ge=0.01, le=366, description="Bars in a year, for annualising.")
     universes: dict[str, AnyUniverse] = Field(min_length=1, description="The markets to test on, by name.")
     strategy: StrategyPlugin = Field(default_factory=StrategyPlugin)
     portfolio: PortfolioSettings = Field(default_factory=PortfolioSettings)
     execution: ExecutionSettings = Field(default_factory=ExecutionSettings)
-    analyzers: list[Plugin] = Field(
+    analyzers: Annotated[list[Plugin], ONE_OR_MANY] = Field(
         default_factory=lambda: [Plugin(name="eigen_stability"), Plugin(name="implied_shocks")]
     )
     sweep: dict[str, Any] | None = Field(None, description="The values for `sweep` to try, by dotted key.")
@@ -94,11 +94,6 @@ class RunConfig(Settings):
             return {name: _universe(entry, (name,)) for name, entry in given.items()}
         except ConfigError as error:
             raise KeyedError(error.problem, *error.key) from None
-
-    @field_validator("analyzers", mode="before")
-    @classmethod
-    def _one_or_many(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -18,7 +18,7 @@ CHANGES = get_args(Change)
 class StudyData(ReadOptions):
     """Where a study's levels come from. Online, the symbols are the names under `series`."""
 
-    source: Literal["files", "fred", "yahoo"] = "files"
+    source: Literal["files", "fred", "yahoo", "simulated"] = "files"
     path: PathText | None = Field(None, description="A file, folder or glob, relative to the config file.")
     refresh: bool = Field(False, description="Download everything again.")
 
@@ -37,7 +37,7 @@ class StudyConfig(Settings):
     overlap: int = Field(5, ge=1, le=1000, description="Each row becomes the mean of this many.")
     matrix: Literal["covariance", "correlation"] = "covariance"
     components: int | None = Field(None, ge=1, description="How many to follow. By default all, up to 10.")
-    periods_per_year: float = Field(252, gt=0, le=366)
+    periods_per_year: float = Field(252, ge=0.01, le=366)
     curve: bool | None = Field(None, description="Whether the series are yields in order of maturity.")
 
     @field_validator("series", mode="before")

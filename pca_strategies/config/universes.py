@@ -1,5 +1,6 @@
 """The settings of a universe: where its prices come from, and its own costs."""
 
+import os
 import re
 import zoneinfo
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
+from ..paths import anchor
 from .settings import ExecutionSettings
-from .validation import KeyedError, Settings
+from .validation import ONE_OR_MANY, KeyedError, Settings
 
 MAX_PRICES = 200_000_000
 """Symbols × bars in one universe: 10,000 symbols for 80 years."""
@@ -18,7 +20,15 @@ _FOLDER_NAME = re.compile(r"\w([\w &+.()-]{0,78}[\w+)])?")
 _OUR_FILES = r"config\.yaml|manifest\.json|summary\.json|report\.html|trials\.(csv|parquet)|unfinished\.sqlite"
 _TAKEN_NAMES = re.compile(rf"{_OUR_FILES}|con|prn|aux|nul|(com|lpt)\d")
 
-PathText = Annotated[str, BeforeValidator(lambda path: path.__fspath__() if hasattr(path, "parts") else path)]
+
+def _path_text(given: Any) -> Any:
+    text = os.fspath(given) if isinstance(given, os.PathLike) else given
+    if isinstance(text, str) and "\0" in text:
+        raise ValueError("must be a path, which has no NUL character")
+    return text
+
+
+PathText = Annotated[str, BeforeValidator(_path_text)]
 
 
 class Universe(Settings):
@@ -64,15 +74,10 @@ class Universe(Settings):
         return self.model_copy(update={**paths, "extra": {k: anchor(p, folder) for k, p in self.extra.items()}})
 
 
-def anchor(path: str, folder: Path) -> str:
-    """`path` made absolute, starting from `folder`."""
-    return str((folder / Path(path).expanduser()).resolve())
-
-
 class ReadOptions(Settings):
     """What a price file leaves open. Each is needed only when an error message asks for it."""
 
-    exclude: list[str] = Field([], description="File names, patterns or symbols to leave out.")
+    exclude: Annotated[list[str], ONE_OR_MANY] = Field([], description="File names, patterns or symbols to leave out.")
     date_column: str | None = Field(None, description="The header of the dates.")
     symbol_column: str | None = Field(None, description="The header of the symbols.")
     price_column: str | None = Field(None, description="The header of the total-return closes.")
@@ -82,11 +87,6 @@ class ReadOptions(Settings):
     intraday: Literal["refuse", "last"] = Field("refuse", description="What to do with several bars a day.")
     adjusted: bool | None = Field(None, description="Whether closes already allow for splits and dividends.")
     sheet: str | None = Field(None, description="The one sheet of a workbook to read.")
-
-    @field_validator("exclude", mode="before")
-    @classmethod
-    def _one_or_many(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
 
     @field_validator("timezone")
     @classmethod

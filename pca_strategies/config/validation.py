@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from ..errors import ConfigError, Key, suggest
 
@@ -28,6 +28,10 @@ _PLAIN_WORDS = {
     "tuple_type": "must be a list, such as [a, b]",
     "value_error": "{error}",
 }
+
+
+ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+"""Marks a list for which a single word will do."""
 
 
 class KeyedError(ValueError):

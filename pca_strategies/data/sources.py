@@ -50,6 +50,8 @@ def load_series(
     """A study's levels, dates × series, and the hashes of its files. `names` are those to download."""
     if data.path:
         return read_series(data.path, data), file_hashes(data.path, data.exclude)
+    if data.source == "simulated":
+        return simulate(size=15, bars=1257, seed=0).close.dropna(axis="columns").iloc[:, :10], {}
     found = _download(data.source, names, since or EARLIEST, until, data.refresh)
     if found.unavailable:
         raise DataError(f"{data.source} does not have {some_of(found.unavailable)}. Correct that under `series`.")

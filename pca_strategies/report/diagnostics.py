@@ -9,6 +9,7 @@ from ..results import UniverseResult
 from . import charts
 from .blocks import Block, Chart, Table, Text
 from .components import Components
+from .faults import faulty_symbols
 
 # Any other table is a user's own, and is shown in a general way.
 _OUR_TABLES = """daily weights fills events quality scores eigen_stability eigen_gaps eigen_events
@@ -123,11 +124,10 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def data_blocks(universe: UniverseResult) -> list[Block]:
     """The data's faults."""
-    faults = dict(universe.summary["quality"])
-    left_out = [[why.replace("_", " "), f"{days:,}"] for why, days in faults.pop("ineligible").items()]
-    table = universe.quality[universe.quality["symbol"].isin({symbol for own in faults.values() for symbol in own})]
-    table = table.sort_values(["suspect_ticks", "possible_splits", "gaps", "longest_stale"], ascending=False)
+    faults = universe.summary["quality"]
+    left_out = [[why.replace("_", " "), f"{days:,}"] for why, days in faults["ineligible"].items()]
+    table = faulty_symbols(universe.quality, faults)
     faulty: Block = Text("Symbols with a fault", ["None."], wide=False)
     if len(table):
-        faulty = Table.of("Symbols with a fault", table[["symbol", *faults]], {}, "Lengths are in bars.")
+        faulty = Table.of("Symbols with a fault", table, {}, "Lengths are in bars.")
     return [faulty, Table("Why symbols were left out", ["first rule failed", "symbol-days"], left_out)]

@@ -14,18 +14,21 @@ from ..config.settings import ExecutionSettings, ModelSettings
 from ..config.yaml_text import dump_yaml, parse_yaml
 from ..data.calendar import trading_days
 from ..data.files import read_prices
+from ..data.holdings import read_holdings
 from ..data.prices import Prices
 from ..engine.panel import build_panel
 from ..errors import ConfigError, suggest
+from ..paths import user_path
 from ..results import RunResult
 from .audit import Audit, audit
 from .backtest import Backtest
+from .manifest import fingerprint, new_manifest
 from .parallel import naming, run_all
 from .plan import Plan, make_plan
 from .plugins import plugin_file
-from .run_folder import fingerprint, new_manifest, save_run
+from .run_folder import save_run
 from .staging import check_free
-from .targets import Targets, next_targets, read_holdings
+from .targets import Targets, next_targets
 
 
 def run(
@@ -49,7 +52,7 @@ def run(
     # The config, the folder and the prices are all checked before the slow part starts.
     plan = make_plan(Document.of(config, overrides))
     resolved = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else user_path(out)
     if folder is not None:
         check_free(folder)
     backtests = load_backtests(plan)

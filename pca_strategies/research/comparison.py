@@ -2,15 +2,16 @@
 
 import itertools
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import DataError, RunFolderError
+from ..paths import user_path
 from ..results import AnyResult, RunResult, TablesResult, strict_json
-from .run_folder import load_run, new_manifest, save_run
+from .manifest import new_manifest
+from .run_folder import load_run, save_run
 from .statistics import curve_statistics, sharpes
 
 _FEWEST_DATES = 20
@@ -53,7 +54,7 @@ def compare(*runs: RunResult | str | os.PathLike[str], out: str | os.PathLike[st
     config = {"name": "comparison", "runs": list(dict.fromkeys(str(run.folder) for run, _ in entries.values()))}
     summary = strict_json({"name": "comparison", **span, "warnings": warnings})
     result = TablesResult(config, new_manifest("comparison", {}), summary, tables)
-    return result if out is None else save_run(result, Path(out).expanduser(), report=True)
+    return result if out is None else save_run(result, user_path(out), report=True)
 
 
 def _entries(runs: list[AnyResult]) -> dict[str, tuple[RunResult, str]]:

@@ -9,9 +9,9 @@ import backtrader as bt
 from ..config.document import Document
 from ..config.run import Plugin, RunConfig, check_params
 from ..config.settings import ModelSettings, PortfolioSettings
-from ..config.universes import anchor
 from ..engine.panel import PER_SYMBOL_ANALYZERS, needs_feeds
 from ..errors import ConfigError, Key, suggest
+from ..paths import anchor
 from ..results import is_plain, strict_json
 from ..strategies.base import PortfolioStrategy, RankingStrategy
 from .plugins import load_plugin, plugin_file

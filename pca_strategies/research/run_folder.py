@@ -1,66 +1,26 @@
 """The run folder: a result on disk."""
 
-import datetime
-import hashlib
 import json
 import os
-import platform
-import re
-import secrets
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..config.yaml_text import dump_yaml, parse_yaml
-from ..data.prices import Prices
 from ..errors import ConfigError, RunFolderError
+from ..paths import user_path
 from ..replacing import replacing
 from ..results import AnyResult, RunResult, SweepResult, TablesResult, UniverseResult
-from ..version import VERSION
+from .manifest import FORMAT_VERSION
 from .staging import staged
 from .table_files import read_table, table_path, write_spreadsheet, write_tables
 
-FORMAT_VERSION = 1
 JOURNAL = "unfinished.sqlite"
 
 Result = TypeVar("Result", RunResult, SweepResult, TablesResult)
-
-_LIBRARIES = ("backtrader", "numpy", "pandas", "pyarrow", "scipy")
-
-
-def new_manifest(kind: str, data: dict[str, Any]) -> dict[str, Any]:
-    """What is needed to tell whether a rerun has the same code and `data`."""
-    libraries = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
-    return {
-        "format_version": FORMAT_VERSION,
-        "kind": kind,
-        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "versions": {"pca-strategies": VERSION, "python": platform.python_version(), **libraries},
-        "data": data,
-    }
-
-
-def fingerprint(prices: Prices, every_panel: bool = False) -> dict[str, Any]:
-    """Hashes of the closes that were used, or of `every_panel`, and of the files that they came from."""
-    digest = hashlib.sha256("\n".join(prices.symbols).encode())
-    digest.update(prices.dates.tobytes())
-    for panel in prices.panels().values() if every_panel else [prices.closes]:
-        digest.update(np.ascontiguousarray(panel).data)
-    return {"sha256": digest.hexdigest(), "files": prices.file_hashes}
-
-
-def new_folder_in(parent: Path, name: str) -> Path:
-    """A path that no other run has, and that sorts by time."""
-    return parent / f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{_slug(name)}-{secrets.token_hex(2)}"
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"\W+", "-", name).strip("-")[:40]
 
 
 def save_run(result: Result, folder: Path, report: bool) -> Result:
@@ -108,27 +68,6 @@ def is_unfinished(folder: Path) -> bool:
     return (folder / JOURNAL).is_file() and not (folder / "manifest.json").is_file()
 
 
-def latest_unfinished(parent: Path, name: str) -> Path:
-    """The last of the folders that `new_folder_in` made for `name` which holds an unfinished sweep."""
-    if not (found := sorted(filter(is_unfinished, parent.glob(f"{'?' * 8}-{'?' * 6}-{_slug(name)}-????")))):
-        raise RunFolderError(f"{parent} has no unfinished sweep called {name}. Give its folder with --out.")
-    return found[-1]
-
-
-def list_runs(parent: Path) -> pd.DataFrame:
-    """A row for each run folder in `parent`, oldest first, read from its summary alone."""
-    rows = [(str(folder), "", "unfinished sweep", "") for folder in sorted(parent.glob("*")) if is_unfinished(folder)]
-    for folder in sorted(path.parent for path in parent.glob("[!.]*/manifest.json")):
-        try:
-            manifest, summary = (json.loads((folder / f"{name}.json").read_bytes()) for name in ("manifest", "summary"))
-            universes = summary["universes"] if manifest["kind"] == "backtest" else {}
-            finals = (f"{name} {own['final_equity']:,.0f}" for name, own in universes.items())
-            rows.append((str(folder), manifest["created"], manifest["kind"], ", ".join(finals)))
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            rows.append((str(folder), "", "damaged", ""))
-    return pd.DataFrame(sorted(rows, key=lambda row: row[1]), columns=["folder", "created", "kind", "final_equity"])
-
-
 def _write_json(value: Any, path: Path) -> None:
     path.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
@@ -139,7 +78,7 @@ def load_run(folder: str | os.PathLike[str]) -> AnyResult:
     Raises:
         RunFolderError: if it is not a run folder, is damaged, or was written by a later release.
     """
-    root = Path(folder).expanduser()
+    root = user_path(folder)
     if is_unfinished(root):
         raise RunFolderError(f"{root} is an unfinished sweep. Continue it: sweep CONFIG --resume --out {root}")
     if not (root / "manifest.json").is_file() or root.name.startswith(".partial-"):

@@ -11,14 +11,16 @@ import pandas as pd
 
 from ..config.document import ConfigSource, Document
 from ..config.study import StudyConfig
-from ..config.universes import anchor
 from ..data.sources import load_series
 from ..errors import ConfigError, DataError
+from ..paths import anchor, user_path
 from ..results import TablesResult, strict_json
 from . import factor_steps as steps
 from .curve import component_names, maturities
-from .run_folder import new_manifest, save_run
+from .manifest import new_manifest
+from .run_folder import save_run
 from .staging import check_free
+from .verdict import SIMULATED
 
 
 def factors(
@@ -39,7 +41,7 @@ def factors(
         **settings: top-level settings, such as `series` and `window`.
     """
     document = Document.of({} if isinstance(source, pd.DataFrame) else source, {**settings, **(overrides or {})})
-    config, folder = document.study_config(), None if out is None else Path(out).expanduser()
+    config, folder = document.study_config(), None if out is None else user_path(out)
     if folder is not None:
         check_free(folder)
     hashes: dict[str, str] = {}
@@ -67,8 +69,8 @@ def factors(
 
 def _anchored(config: StudyConfig, folder: Path) -> StudyConfig:
     if config.data is None or (config.data.source == "files") != bool(config.data.path):
-        raise ConfigError("must be {source: files, path: ...}, {source: fred} or {source: yahoo}.", ("data",))
-    if config.data.path is None and isinstance(config.series, str):
+        raise ConfigError("must be {source: files, path: ...}, or have the source fred, yahoo or simulated.", ("data",))
+    if config.data.source in ("fred", "yahoo") and isinstance(config.series, str):
         raise ConfigError("must name each series to download, as in {DGS10: rate_change}.", ("series",))
     data = config.data.model_copy(update={"path": config.data.path and anchor(config.data.path, folder)})
     return config.model_copy(update={"data": data})
@@ -103,7 +105,7 @@ def _study(levels: pd.DataFrame, config: StudyConfig) -> tuple[dict[str, Any], d
     }
     dated = int(levels[changes.columns].notna().any(axis=1).sum())
     dropped = dated - int(levels[changes.columns].notna().all(axis=1).sum())
-    summary = {
+    summary: dict[str, Any] = {
         "name": config.name,
         "series": list(changes.columns),
         "rows": len(changes),
@@ -114,4 +116,6 @@ def _study(levels: pd.DataFrame, config: StudyConfig) -> tuple[dict[str, Any], d
         "cumulative_variance": indexed["variance"]["cumulative"].iloc[:count].tolist(),
         "warnings": [f"{dropped:,} of {dated:,} dates were dropped, because a series was missing."] * bool(dropped),
     }
+    if config.data and config.data.source == "simulated":
+        summary["warnings"].append(SIMULATED)
     return summary, {name: table.rename_axis(columns=None).reset_index() for name, table in indexed.items()}

@@ -6,10 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from ..data.files.lists import SYMBOL_HEADERS, find_columns, read_columns, read_lines, symbol_key
-from ..data.files.numbers import read_numbers
+from ..data.files.lists import symbol_key
 from ..data.prices import Prices
 from ..engine.attach import account_of
 from ..engine.tape import Quotes
@@ -18,9 +16,7 @@ from .backtest import Backtest
 from .staging import staged
 from .table_files import write_spreadsheet
 
-_SHARES_HEADERS = "shares quantity qty position units"
 _CASH = ("CASH", "$CASH")
-_TOTAL = ("TOTAL", "TOTALS")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +39,9 @@ class Targets:
     notes: list[str]
 
 
-def read_holdings(path: Path) -> "pd.Series[float]":
-    """Shares by symbol, negative when short or when a `side` column says so. Lots of one symbol are added up."""
-    table = read_columns(path, {"symbol": SYMBOL_HEADERS, "shares": _SHARES_HEADERS})
-    sides = find_columns(read_lines(path), {"symbol": SYMBOL_HEADERS, "side": "side longshort direction ls"})
-    table["short"] = False if sides is None else sides["side"].str.lower().str.startswith(("s", "-"))
-    if (nameless := table["shares"][(table["symbol"] == "") & (table["shares"] != "")]).size:
-        raise DataError(f"{path}: the row with {nameless.iloc[0]} shares has no symbol. Add it, or delete the row.")
-    table = table[(table["symbol"] != "") & ~table["symbol"].str.upper().isin(_TOTAL)]
-    try:
-        (shares,) = read_numbers([pa.chunked_array([list(table["shares"])], pa.string())], None, False)
-    except DataError as error:
-        raise DataError(
-            f"{path}: {str(error).partition('. ')[0]}. Write plain numbers, such as 1200 or -35.5."
-        ) from None
-    if not np.isfinite(shares).all():
-        raise DataError(f"{path}: {table['symbol'][~np.isfinite(shares)].iloc[0]} has no number of shares. Add it.")
-    return pd.Series(np.where(table["short"], -np.abs(shares), shares)).groupby(table["symbol"].to_numpy()).sum()
-
-
 def next_targets(backtest: Backtest, holdings: "pd.Series[float] | None", equity: float | None) -> Targets:
     """Run `backtest` to its last bar, because a decision may depend on the ones before it."""
-    account, prices = account_of(backtest.play([], lambda _: None)), backtest.prices
+    account, prices = account_of(backtest.play([])), backtest.prices
     if account.statement.ruined or account.decided_on is None:
         cause = "was ruined" if account.statement.ruined else "made no decision"
         raise StrategyError(f"the backtest {cause}, so there are no targets. Look at it with `run`.")

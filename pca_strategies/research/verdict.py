@@ -2,13 +2,17 @@
 
 import datetime
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..data.prices import Prices
-from ..engine.feeds import FeedsBroker
 from ..errors import some_of
+
+if TYPE_CHECKING:
+    from ..engine.feeds import FeedsBroker
+
+SIMULATED = "The prices are simulated. They say nothing about any real market."
 
 _DAILY_SPACING_DAYS = 4  # the usual gap between daily bars is 1
 _HEAVY_VOLUME_SHARE = 0.1
@@ -60,7 +64,7 @@ def universe_warnings(summary: dict[str, Any]) -> list[str]:
     """Those that follow from `universe_facts` alone."""
     warnings = []
     if summary["simulated"]:
-        warnings.append("The prices are simulated. They say nothing about any real market.")
+        warnings.append(SIMULATED)
     elif not summary["point_in_time"]:
         warnings.append(
             "The universe is a fixed list. If it was drawn up after the start, it holds only survivors, "
@@ -87,7 +91,7 @@ def _price_warnings(summary: dict[str, Any]) -> list[str]:
     return warnings
 
 
-def ordinary_strategy_warnings(latest_listing: str | None, broker: FeedsBroker) -> list[str]:
+def ordinary_strategy_warnings(latest_listing: str | None, broker: "FeedsBroker") -> list[str]:
     """What happens to an ordinary strategy that it might not notice."""
     warnings = []
     if latest_listing:

@@ -12,10 +12,12 @@ import pandas as pd
 from ..config.document import ConfigSource, Document
 from ..data.universe import LoadedUniverse, UniverseSource, read_universe
 from ..errors import ConfigError, DataError, RunFolderError
+from ..paths import user_path
 from ..progress import report as report_progress
+from ..research.manifest import fingerprint, new_manifest
 from ..research.parallel import naming
 from ..research.progress_bar import progress_bar
-from ..research.run_folder import fingerprint, load_run, new_manifest
+from ..research.run_folder import load_run
 from ..results import SweepResult, strict_json
 from ..version import VERSION
 from .cluster import Cluster
@@ -51,7 +53,7 @@ def sweep(
     Raises:
         UserError: if the config, the prices or the folder will not do, or every trial fails.
     """
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else user_path(out)
     if resume and not folder:
         raise ConfigError("resume needs `out`: the folder of the sweep to continue.")
     if scheduler and workers is not None:

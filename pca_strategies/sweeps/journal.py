@@ -130,7 +130,8 @@ def finish(result: SweepResult, folder: Path, report: bool) -> SweepResult:
 
 def discard_journal(folder: Path) -> None:
     """Remove the closed journal and, if no result took its place, the rest of the folder."""
-    (folder / JOURNAL).unlink(missing_ok=True)
+    for name in (f"{JOURNAL}-journal", JOURNAL):  # SQLite leaves the first behind if it is killed
+        (folder / name).unlink(missing_ok=True)
     if not (folder / "manifest.json").exists():
         with suppress(OSError):
             (folder / "config.yaml").unlink()

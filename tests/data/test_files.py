@@ -186,6 +186,20 @@ def test_files_that_do_not_go_together(tmp_path, one, other, message):
         ps.read_prices(tmp_path)
 
 
+def test_a_table_with_no_rows_is_refused(tmp_path):
+    pd.DataFrame({"date": pd.to_datetime([]), "close": []}).to_parquet(tmp_path / "none.parquet")
+    with pytest.raises(ps.DataError, match="no rows of prices"):
+        ps.read_prices(tmp_path / "none.parquet")
+
+
+def test_a_stray_table_among_files_of_one_symbol_is_not_traded(tmp_path):
+    for name, column in {"AAPL": "Close", "DGS10": "DGS10", "earnings": "EPS"}.items():
+        (tmp_path / f"{name}.csv").write_text(f"Date,{column}\n2021-01-04,1.5\n2021-01-05,1.6\n")
+    with pytest.raises(ps.DataError, match="earnings has only a column 'EPS'"):
+        ps.read_prices(tmp_path)
+    assert list(ps.read_prices(tmp_path, exclude="earnings").symbols) == ["AAPL", "DGS10"]
+
+
 def test_a_workbooks_numbers_keep_their_value_beside_text_with_decimal_commas(tmp_path):
     pd.DataFrame({"A": [1.125, 1.12], "B": ["2,5", "2,6"], "Total": [9, 9]}, DATES[:2]).to_excel(
         tmp_path / "mixed.xlsx"

@@ -7,12 +7,20 @@ import os
 from pathlib import Path
 
 from ...errors import DataError
+from ...paths import user_path
 from .unpacking import is_price_file, stem
 
 
 def find_files(path: str, exclude: list[str]) -> list[Path]:
     """The price files at `path`, in order of name. A folder is searched to any depth."""
-    root = Path(path).expanduser()
+    try:
+        return _find(path, exclude)
+    except OSError as error:
+        raise DataError(f"cannot look in {path}: {error.strerror}. Check the path.") from None
+
+
+def _find(path: str, exclude: list[str]) -> list[Path]:
+    root = user_path(path)
     if root.is_file():
         return [root]
     if root.is_dir():
@@ -44,7 +52,12 @@ def excluded(name: str, exclude: list[str]) -> bool:
 
 def _files_under(root: Path) -> list[Path]:
     files = []
-    for folder, subfolders, names in os.walk(root):
+    for folder, subfolders, names in os.walk(root, onerror=_raise):
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__"))]
         files += [Path(folder, name) for name in names]
     return files
+
+
+def _raise(error: OSError) -> None:
+    """`os.walk` would pass over a folder that it cannot read, and its symbols would be left out in silence."""
+    raise error

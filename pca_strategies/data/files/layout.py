@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from ...config.universes import ReadOptions
 from ...errors import DataError
@@ -33,6 +34,11 @@ class Layout:
     series: dict[str | None, dict[Field, int]]
     time: int | None = None
     adjusted_by_vendor: bool = False
+
+    @property
+    def named_by(self) -> Literal["rows", "files", "headers"]:
+        """Where the symbols come from."""
+        return "headers" if None not in self.series else "files" if self.symbol is None else "rows"
 
 
 def _date_and_others(all_headers: list[str], options: ReadOptions) -> tuple[int, Headers]:

@@ -1,13 +1,14 @@
 """Small tables that are not prices, such as sectors, holdings and index members."""
 
-import io
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from ...errors import DataError
+from ...paths import user_path
 from .headers import plain
+from .sheets import ParquetSheet
 from .text import cells_of, delimiter_of
 from .unpacking import unpack
 
@@ -17,13 +18,13 @@ _LINES_SEARCHED = 100
 
 def read_lines(path: str | Path) -> list[str]:
     """The lines of a text file, or of a workbook or Parquet file as CSV, without the empty ones."""
-    file = Path(path).expanduser()
+    file = user_path(path)
     try:
-        parts = unpack(file.name, file.read_bytes(), None)
+        parts = unpack(file, None)
         if len(parts) != 1:
             raise DataError(f"it holds {len(parts)} tables. Save the one that you mean by itself.")
         content = parts[0].content
-        text = content if isinstance(content, str) else pd.read_parquet(io.BytesIO(content)).to_csv(index=False)
+        text = content if isinstance(content, str) else ParquetSheet(content, "").as_csv()
     except OSError as error:
         raise DataError(f"cannot read {file}: {error.strerror or error}. Check the path.") from None
     except (DataError, ValueError) as error:
@@ -51,11 +52,14 @@ def find_columns(lines: list[str], wanted: Mapping[str, str]) -> pd.DataFrame | 
     return None
 
 
-def read_columns(path: str | Path, wanted: Mapping[str, str]) -> pd.DataFrame:
-    """Like `find_columns`, for a file that must have them."""
+def read_columns(
+    path: str | Path, wanted: Mapping[str, str], optional: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """Like `find_columns`, for a file that must have them, and may have the `optional` ones too."""
     lines = read_lines(path)
     try:
-        table = find_columns(lines, wanted)
+        table = find_columns(lines, {**wanted, **optional}) if optional else None
+        table = find_columns(lines, wanted) if table is None else table
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
     if table is None:

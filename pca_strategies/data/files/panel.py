@@ -51,6 +51,7 @@ def build_series(sheets: list[Records], options: ReadOptions) -> pd.DataFrame:
 def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
     """One panel, without the dates and the symbols that have no real price."""
     dates, symbols = _axes(sheets)
+    _refuse_strays(sheets)
     notes = _check_adjustment(sheets)
     rows = [_Rows(_cells(records, dates, symbols), _alike(records.values), records) for records in sheets]
     _refuse_nameless(rows, dates, symbols)
@@ -89,6 +90,18 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
         by_vendor = any(records.adjusted_by_vendor for records in sheets)
         return adjust(prices, splits, dividends, is_unadjusted(prices, splits, dividends, options, by_vendor))
     return prices
+
+
+def _refuse_strays(sheets: list[Records]) -> None:
+    """Beside files that are named for their symbols, a table such as Date,EPS would be traded as one more."""
+    if any(own.named_by == "files" for own in sheets):
+        for own in sheets:
+            lone = own.named_by == "headers" and len(own.symbols) == 1 and len(own.values) == 1
+            if lone and symbol_key(own.symbols[0]) not in map(symbol_key, own.files):
+                raise DataError(
+                    f"the other files are named for their symbols, but {own.files[0]} has only a column "
+                    f"'{own.symbols[0]}'. If that is a price, call it close. If not, `exclude` the file."
+                )
 
 
 def _check_adjustment(sheets: list[Records]) -> list[str]:

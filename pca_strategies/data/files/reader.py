@@ -12,6 +12,7 @@ import pandas as pd
 
 from ...config.universes import ReadOptions
 from ...errors import DataError
+from ...paths import user_path
 from ..prices import Prices
 from .finding import excluded, find_files
 from .layout import PRICE_FIELDS, RANGE_FIELDS, FindLayout, price_layout, series_layout
@@ -71,7 +72,7 @@ def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> li
     for file in files:
         batch.add(file)
     sheets = batch.finish()
-    if len(batch.problems) == 1 and Path(path).expanduser().is_file():
+    if len(batch.problems) == 1 and user_path(path).is_file():
         raise DataError(batch.problems[0])
     if batch.problems:
         raise DataError(
@@ -114,7 +115,7 @@ class _Batch:
         """Take in one file. Text is only set aside, to be parsed together with others like it."""
         parts: list[Part] = []
         with self._noting(str(file)):
-            parts = unpack(file.name, file.read_bytes(), self._options.sheet)
+            parts = unpack(file, self._options.sheet)
         for part in parts:
             label = str(file) if len(parts) == 1 else f"{file}: {part.label}"
             if len(parts) > 1 and excluded(part.label, self._options.exclude):

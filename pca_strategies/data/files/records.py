@@ -1,6 +1,7 @@
 """A sheet's cells as typed records, one per row and symbol."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from .sheets import Sheet
 
 Codes = np.ndarray[tuple[int, ...], np.dtype[np.int32]]
 
+_NO_ROWS = "it has no rows of prices. Download or export it again."
+
 
 @dataclass(frozen=True)
 class Records:
@@ -26,6 +29,8 @@ class Records:
         stamp_codes, symbol_codes: (records,) places in `stamps` and in `symbols`.
         values: (records,) for each field.
         clock: (records,) text that orders the rows of one day, if times have a column of their own.
+        named_by: where the symbols come from.
+        files: the names of the files, without their extensions.
     """
 
     stamps: Days
@@ -35,10 +40,19 @@ class Records:
     values: dict[Field, Floats]
     clock: pa.ChunkedArray | None
     adjusted_by_vendor: bool
+    named_by: Literal["rows", "files", "headers"]
+    files: list[str]
 
 
 def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Records:
     """All the data in `sheet`, without its notes, totals and empty rows."""
+    try:
+        return _records(sheet, options, find_layout)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, UnicodeError, OverflowError) as error:
+        raise DataError(f"a column cannot be read ({error!s:.200}). Give it plain dates, text or numbers.") from None
+
+
+def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Records:
     layout = find_layout(sheet.headers, options)
     for symbol in options.exclude:
         layout.series.pop(symbol, None)
@@ -46,6 +60,8 @@ def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) ->
     wanted = [layout.date, *(at for at in (layout.symbol, layout.time) if at is not None), *numeric]
     cells = dict(zip(wanted, sheet.fetch(wanted), strict=True))
     files = sheet.file_of_row()
+    if not len(cells[layout.date]):
+        raise DataError(_NO_ROWS)
 
     stamps = read_dates(cells[layout.date], options)
     stamp_codes = stamps.of_row
@@ -61,7 +77,7 @@ def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) ->
         cells = {at: column.filter(dated) for at, column in cells.items()}
         stamp_codes, files = stamp_codes[dated], None if files is None else files[dated]
     if not len(stamp_codes) or not numeric:
-        raise DataError("it has no rows of prices. Download or export it again.")
+        raise DataError(_NO_ROWS)
     parsed = read_numbers([cells.pop(at) for at in numeric], options.decimal, sheet.decimal_comma_likely)
     numbers = dict(zip(numeric, parsed, strict=True))
 
@@ -82,7 +98,8 @@ def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) ->
         symbol_codes = np.arange(len(symbols), dtype=np.int32).repeat(rows)
         stamp_codes = np.tile(stamp_codes, len(symbols))
     clock = None if layout.time is None else cells[layout.time]
-    return Records(stamps.distinct, stamp_codes, symbols, symbol_codes, values, clock, layout.adjusted_by_vendor)
+    origin = layout.adjusted_by_vendor, layout.named_by, sheet.own_symbols
+    return Records(stamps.distinct, stamp_codes, symbols, symbol_codes, values, clock, *origin)
 
 
 def _symbols(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:

@@ -11,6 +11,7 @@ from ...arrays import Indices
 from ...config.universes import MAX_PRICES
 from ...errors import DataError
 from .headers import field_of, two_level
+from .unpacking import allowed_size
 
 
 class Sheet(ABC):
@@ -44,7 +45,8 @@ class ParquetSheet(Sheet):
             file = pq.ParquetFile(self._data)
         except (pa.ArrowException, OSError, ValueError) as error:
             raise _damaged(error) from None
-        if file.metadata.num_rows > MAX_PRICES:
+        self._rows = file.metadata.num_rows
+        if self._rows > MAX_PRICES:
             raise DataError(f"it has more than the {MAX_PRICES:,} rows that a universe may have. Split it.")
         self._names = file.schema_arrow.names
         self.headers, self.own_symbols = [name.strip() for name in self._names], [symbol]
@@ -52,15 +54,24 @@ class ParquetSheet(Sheet):
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Symbols come dictionary-encoded, which is how Parquet stores them."""
         names = [self._names[column] for column in columns]
+        if 8 * self._rows * len(names) > (limit := allowed_size(len(self._data))):
+            raise DataError(f"it unpacks to more than the {limit:,} bytes allowed for it. Check its rows.")
         symbols = [name for name in names if field_of(name) == "symbol"]
         try:
-            table = pq.ParquetFile(self._data, read_dictionary=symbols).read(names)
+            table = pq.ParquetFile(self._data, read_dictionary=symbols, page_checksum_verification=True).read(names)
+            table.validate(full=True)
             return [table[name] for name in names]
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:
             raise _damaged(error) from None
 
+    def as_csv(self) -> str:
+        """Every column, for a small table."""
+        return str(pa.table(self.fetch(range(len(self._names))), self._names).to_pandas().to_csv(index=False))
 
-def _damaged(error: Exception) -> DataError:
+
+def _damaged(error: Exception) -> Exception:
+    if isinstance(error, MemoryError):
+        return error
     return DataError(f"it is not a whole Parquet file ({error}). Download or export it again.")
 
 

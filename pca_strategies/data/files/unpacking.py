@@ -1,25 +1,22 @@
-"""From a file's bytes to the tables inside it: through compression, archives and workbooks."""
+"""From a file's bytes to the tables inside it: through compression and archives."""
 
 import bz2
-import decimal
 import gzip
 import io
 import lzma
-import math
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-import pandas as pd
 import pyarrow as pa
 
 from ...errors import DataError
-from .dates import SPELT_DATE
+from .workbooks import check_extent, sheets_as_text
 
+MAX_FILE_BYTES = 10_000_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_EXPANSION = 200  # price files shrink about fivefold
 _ALWAYS_ALLOWED_BYTES = 50_000_000
@@ -32,7 +29,6 @@ _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
 }
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".txt", ".parquet", ".pq", *_WORKBOOKS)
-_DATED_ROW = re.compile(rf"(?m)(?:^|,)\"?(?:{SPELT_DATE.pattern}|\d{{5}}).*\d.*$")
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 
@@ -64,12 +60,29 @@ def is_price_file(name: str) -> bool:
     return not name.startswith((".", "~$")) and _without(name, (*_OPENERS,)).lower().endswith((*_TABLES, ".zip"))
 
 
-def unpack(name: str, data: bytes, sheet: str | None) -> list[Part]:
-    """The tables in the file called `name`, whose bytes are `data`."""
-    limit = min(max(MAX_EXPANSION * len(data), _ALWAYS_ALLOWED_BYTES), MAX_UNPACKED_BYTES)
+def allowed_size(packed: int) -> int:
+    """The most bytes that so many may stand for."""
+    return max(MAX_EXPANSION * packed, _ALWAYS_ALLOWED_BYTES)
+
+
+def unpack(file: Path, sheet: str | None) -> list[Part]:
+    """The tables in `file`. Raises OSError if it cannot be opened."""
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise DataError(f"it is over the {MAX_FILE_BYTES:,} bytes that a file may have. Split it, or use Parquet.")
+    name, data = file.name, file.read_bytes()
+    limit = min(allowed_size(len(data)), MAX_UNPACKED_BYTES)
     try:
         return [part for member in _members(name, data, limit) for part in _parts(*member, sheet, limit)]
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        OverflowError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+    ) as error:
         raise DataError(f"it cannot be unpacked ({error}). Download or export it again.") from None
 
 
@@ -81,12 +94,17 @@ def _members(name: str, data: bytes, limit: int) -> Iterator[tuple[str, bytes]]:
         _check_size(len(unpacked), limit)
         yield inner, unpacked
     elif name.lower().endswith(".zip"):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()), limit)
+        with _opened_zip(data, limit) as archive:
             members = {member: member.rpartition("/")[2] for member in sorted(archive.namelist())}
             yield from ((base, archive.read(member)) for member, base in members.items() if is_price_file(base))
     else:
         yield name, data
+
+
+def _opened_zip(data: bytes, limit: int) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    _check_size(sum(member.file_size for member in archive.infolist()), limit)
+    return archive
 
 
 def _check_size(size: int, limit: int) -> None:
@@ -100,7 +118,9 @@ def _parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
     if name.lower().endswith((".parquet", ".pq")) or data.startswith(b"PAR1"):
         return [Part(name, stem(name), data)]
     if name.lower().endswith(_WORKBOOKS):
-        return _worksheets(name, data, sheet, limit)
+        return _workbook_parts(name, data, sheet, limit)
+    import charset_normalizer
+
     decoded = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
     ).best()
@@ -109,34 +129,11 @@ def _parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
     return [Part(name, stem(name), str(decoded))]
 
 
-def _unmarked(cell: object) -> object:
-    """1.125 as 1125e-3, which means the same whichever decimal mark the sheet's text cells have."""
-    if not isinstance(cell, float) or cell.is_integer() or not math.isfinite(cell):
-        return cell
-    sign, digits, exponent = decimal.Decimal(repr(cell)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
-
-
-def _worksheets(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
-    """Each sheet as CSV text, so that titles, footers and numbers typed as text are handled in one place."""
-    from python_calamine import CalamineError
-
+def _workbook_parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
     if zipfile.is_zipfile(io.BytesIO(data)):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()), limit)
-    try:
-        sheets = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="calamine")
-    except CalamineError as error:
-        raise DataError(f"it is not a workbook that can be opened ({error}). Save it again.") from None
-    texts = {
-        title: cells.map(_unmarked).to_csv(header=False, index=False) for title, cells in sheets.items() if cells.size
-    }
-    if sheet is not None:
-        if sheet not in texts:
-            raise DataError(f"it has no sheet '{sheet}'. Set `sheet` to one of {', '.join(texts)}.")
-        texts = {sheet: texts[sheet]}
-    # A sheet of notes is no reason to refuse a workbook. One that has rows of dates must be readable.
-    texts = {title: text for title, text in texts.items() if len(_DATED_ROW.findall(text, 0, 100_000)) > 1} or texts
+        with _opened_zip(data, limit) as archive:
+            check_extent(archive)
+    texts = sheets_as_text(data, sheet)
     if len(texts) == 1:
         return [Part(name, stem(name), *texts.values())]
     return [Part(f"{name}, sheet {title} (`sheet` picks one)", title, text) for title, text in texts.items()]

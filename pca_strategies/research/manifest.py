@@ -1,0 +1,37 @@
+"""What a run was made from: its format, its libraries and its data."""
+
+import datetime
+import hashlib
+import platform
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..data.prices import Prices
+from ..version import VERSION
+
+FORMAT_VERSION = 1
+
+_LIBRARIES = ("backtrader", "numpy", "pandas", "pyarrow", "scipy")
+
+
+def new_manifest(kind: str, data: dict[str, Any]) -> dict[str, Any]:
+    """What is needed to tell whether a rerun has the same code and `data`."""
+    libraries = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
+    return {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "versions": {"pca-strategies": VERSION, "python": platform.python_version(), **libraries},
+        "data": data,
+    }
+
+
+def fingerprint(prices: Prices, every_panel: bool = False) -> dict[str, Any]:
+    """Hashes of the closes that were used, or of `every_panel`, and of the files that they came from."""
+    digest = hashlib.sha256("\n".join(prices.symbols).encode())
+    digest.update(prices.dates.tobytes())
+    for panel in prices.panels().values() if every_panel else [prices.closes]:
+        digest.update(np.ascontiguousarray(panel).data)
+    return {"sha256": digest.hexdigest(), "files": prices.file_hashes}

@@ -1,0 +1,103 @@
+"""Kills at random points, two at once, and the same tables every time."""
+
+import json
+import multiprocessing
+import os
+import random
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+import pca_strategies as ps
+from markets import SMALL, clean_market, dirty_market, long_table
+from pca_strategies.data.online.cache import Cache
+from pca_strategies.data.online.download import download
+from pca_strategies.data.online.fred import Fred
+from processes import COMMAND, command, linux_only
+
+pytestmark = linux_only
+
+KILLS = int(os.environ.get("KILLS", 8))
+
+
+@pytest.fixture
+def config(tmp_path):
+    closes = dirty_market(3)
+    long_table(closes, open=closes, volume=closes * 1e4).to_csv(tmp_path / "prices.csv")
+    grid = {"strategy.lookback": [20, 25], "portfolio.weighting": ["equal", "score"], "strategy.n_factors": [1, 2]}
+    values = {"universes": {"a": {"path": "prices.csv"}}, "strategy": SMALL, "analyzers": "all", "sweep": grid}
+    (tmp_path / "config.yaml").write_text(json.dumps(values | {"walk_forward": {"train": 50, "test": 20}}))
+    return tmp_path / "config.yaml"
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*.*") if path.name not in ("manifest.json", "report.html"))
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def timed(work):
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
+def kill_after(seconds, work):
+    process = multiprocessing.get_context("fork").Process(target=work)
+    process.start()
+    process.join(seconds)
+    process.kill()
+    process.join()
+    assert process.exitcode in (0, -9)
+
+
+def test_a_killed_run_leaves_a_whole_folder_or_none(config, tmp_path):
+    ps.run(config)
+    seconds = timed(lambda: ps.run(config, tmp_path / "whole", report=False))
+    for number in range(KILLS):
+        out = tmp_path / f"runs/{number}"
+        kill_after(random.Random(number).uniform(0.6, 1.6) * seconds, lambda out=out: ps.run(config, out, report=False))
+        assert not out.exists() or contents(ps.load_run(out).folder) == contents(tmp_path / "whole")
+    assert "damaged" not in command("list", tmp_path / "runs").stdout
+
+
+def test_a_sweep_that_is_killed_again_and_again_ends_as_an_unbroken_one(config, tmp_path):
+    def sweep(name="out"):
+        return ps.sweep(config, tmp_path / name, resume=True, report=False, progress=False)
+
+    seconds = timed(lambda: sweep("whole"))
+    for number in range(KILLS):
+        kill_after(random.Random(number).uniform(0, 0.5) * seconds, sweep)
+    sweep()
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+
+def test_a_killed_download_keeps_only_whole_series(services):
+    services.series = dict(clean_market(0, symbols=40).items())
+
+    def fetch():
+        return download(Fred(), list(services.series), np.datetime64("2020-01-01").item(), None, False)
+
+    seconds, kept = timed(fetch), set()
+    for path in Cache("fred").folder.iterdir():
+        path.unlink()
+    for number in range(KILLS):
+        kill_after(random.Random(number).uniform(0, 0.3) * seconds, fetch)
+        files = {path.stem[1:] for path in Cache("fred").folder.glob("*.parquet")}
+        assert files >= kept
+        for symbol in (kept := files):
+            np.testing.assert_allclose(Cache("fred").read(symbol).rows["close"], services.series[symbol])
+    services.asked.clear()
+    assert (len(fetch().rows), len(services.asked)) == (40, 40 - len(kept))
+
+
+@pytest.mark.parametrize("action", ["run", "sweep"])
+def test_two_at_once_in_one_folder_leave_one_result_and_the_same_tables_as_ever(config, tmp_path, action):
+    arguments = [COMMAND, action, config, "--no-report", "--out", tmp_path / "out"]
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    both = [subprocess.Popen(arguments, env={"PYTHONHASHSEED": seed}, **options) for seed in "12"]
+    errors = [process.communicate()[1] for process in both]
+    assert sorted(process.returncode for process in both) == [0, 2], errors
+    getattr(ps, action)(config, tmp_path / "again", report=False)
+    assert contents(tmp_path / "out") == contents(tmp_path / "again")
