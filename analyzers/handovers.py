@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pca_strategies.strategies.base import PortfolioStrategy
 from pca_strategies.strategies.window import Window
 
 from .ledger import Ledger
@@ -30,7 +31,8 @@ class Handovers(Ledger):
         super().record(window)
         account, today = self.account, self.account.statement
         if account.bars - 1 in self.p.bars and not today.ruined:
-            at_close = account.execution.fill == "next_close"
+            # An ordinary strategy's market orders fill at the open, whatever `fill` is.
+            at_close = account.execution.fill == "next_close" and isinstance(self.strategy, PortfolioStrategy)
             before = today.shares - today.fills.net_shares(len(today.shares)) * at_close
             paid = (today.commission + today.slippage) * at_close
             book = np.concatenate([before * account.quotes.mark, today.shares * account.quotes.mark, [paid]])

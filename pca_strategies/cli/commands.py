@@ -8,7 +8,7 @@ import typer
 
 from ..config.document import ConfigSource, Document
 from ..config.yaml_text import dump_yaml
-from ..errors import RunFolderError
+from ..errors import RunFolderError, printable, some_of
 from ..version import VERSION
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -96,11 +96,14 @@ def trial(
     run: RunFolder, number: Annotated[int, typer.Argument(metavar="NUMBER", help="As in the sweep's column `trial`.")]
 ) -> None:
     """Print the config that makes `run` repeat one trial of a sweep."""
+    from ..research.manifest import changed_files
     from ..research.run_folder import load_run
     from ..results import SweepResult
 
     if not isinstance(result := load_run(_run_folder(run)), SweepResult):
         raise RunFolderError(f"{run} is a {result.manifest['kind']}, and only a sweep has trials.")
+    if changed := changed_files(result.manifest):
+        typer.echo(printable(f"Changed since the sweep, so the result may differ: {some_of(changed)}"), err=True)
     typer.echo(dump_yaml(result.config_of(number)).encode(), nl=False)  # a config is UTF-8 on any terminal
 
 

@@ -42,7 +42,7 @@ def period(prices: Prices, start: datetime.date | None, end: datetime.date | Non
     """The bars from `start` to `end`, and those that the first window needs before them."""
     span = f"the prices run from {prices.dates[0]} to {prices.dates[-1]}"
     stop = len(prices.dates) if end is None else int(prices.dates.searchsorted(np.datetime64(end), "right"))
-    first = 0 if start is None else int(prices.dates.searchsorted(np.datetime64(start)))
+    first = prices.row_of(start)
     if first >= stop:
         asked = " and ".join(f"{key} is {day}" for key, day in (("start", start), ("end", end)) if day)
         raise DataError(f"there are no bars to test on: {asked}, but {span}. Change the dates.")

@@ -96,6 +96,10 @@ class Prices:
         names = ("closes", "opens", "volumes", "unadjusted_closes", "highs", "lows", "members")
         return {name: panel for name in names if (panel := getattr(self, name)) is not None}
 
+    def row_of(self, start: datetime.date | None) -> int:
+        """The first row on or after `start`, which without one is the first of all."""
+        return int(self.dates.searchsorted(np.datetime64(start))) if start else 0
+
     def bar(self, row: int) -> Bar:
         """A copy of one date's values, which holds no reference to any other date's."""
         panels: tuple[Any, ...] = (self.opens, self.volumes, self.unadjusted_closes, self.members)

@@ -68,14 +68,16 @@ class RollingPCA:
             if values[kept - 1] <= _RESOLVED * products.magnitude:
                 self._lanczos.ceiling = None
                 values, vectors, trace = _by_svd(returns, columns, self._correlation)
-                kept = min(kept, len(values))
+                vectors = vectors[:, : (kept := min(kept, len(values)))].copy(order="F")
             elif products.is_gram:
                 vectors = _times(vectors[:, :kept].T / np.sqrt(values[:kept, None]), returns).take(columns, axis=1)
                 vectors = (vectors / products.scale if self._correlation else vectors).T
+            else:
+                vectors = vectors[:, :kept].copy(order="F")  # a view would hold on to all the others
 
         degrees = len(returns) - 1
         following = max(float(values[kept]), 0) / degrees if kept < len(values) else 0.0
-        arrays = (products.mean, products.scale, values[:kept] / degrees, vectors[:, :kept])
+        arrays = (products.mean, products.scale, values[:kept] / degrees, vectors)
         mean, scale, eigenvalues, vectors = map(read_only, arrays)
         model = FactorModel(mean, scale, eigenvalues, vectors, trace / degrees, following)
         if self._lanczos.ceiling and not self._correlation:  # a correlation's rows are all rescaled on every bar

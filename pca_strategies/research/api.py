@@ -1,6 +1,5 @@
 """From a config to a result."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from ..config.settings import ExecutionSettings, ModelSettings
 from ..config.yaml_text import dump_yaml, parse_yaml
 from ..data.calendar import trading_days
 from ..data.files import read_prices
+from ..data.files.finding import file_hash
 from ..data.holdings import read_holdings
 from ..data.prices import Prices
 from ..engine.panel import build_panel
@@ -59,7 +59,7 @@ def run(
     universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
     manifest = new_manifest("backtest", {backtest.universe: fingerprint(backtest.prices) for backtest in backtests})
     files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
-    manifest["code"] = {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
+    manifest["code"] = {file: file_hash(Path(file)) for file in files}
     result = RunResult(resolved, manifest, universes)
     return result if folder is None else save_run(result, folder, report)
 

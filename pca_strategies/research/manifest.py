@@ -4,10 +4,12 @@ import datetime
 import hashlib
 import platform
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..data.files.finding import file_hash
 from ..data.prices import Prices
 from ..version import VERSION
 
@@ -35,3 +37,10 @@ def fingerprint(prices: Prices, every_panel: bool = False) -> dict[str, Any]:
     for panel in prices.panels().values() if every_panel else [prices.closes]:
         digest.update(np.ascontiguousarray(panel).data)
     return {"sha256": digest.hexdigest(), "files": prices.file_hashes}
+
+
+def changed_files(manifest: dict[str, Any]) -> list[str]:
+    """The files of prices or code that are no longer as they were when `manifest` was made."""
+    hashes = {path: digest for own in manifest["data"].values() for path, digest in own["files"].items()}
+    hashes |= {path: digest for path, digest in manifest["code"].items() if Path(path).is_absolute()}
+    return [path for path, digest in hashes.items() if not Path(path).is_file() or file_hash(Path(path)) != digest]

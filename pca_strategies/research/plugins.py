@@ -18,6 +18,7 @@ import backtrader as bt
 from ..config.run import GIVEN_CLASSES
 from ..errors import ConfigError, Key, suggest
 from .blame import blaming_user_code
+from .neighbours import make_importable
 
 Kind = Literal["strategies", "analyzers"]
 
@@ -83,17 +84,18 @@ def _from_module(kind: Kind, name: str, key: Key) -> Any:
 
 
 def _run_file(path: Path, key: Key) -> types.ModuleType:
+    pinned = PINNED_SOURCES.get({}).get(str(path))
     try:
-        source = PINNED_SOURCES.get({}).get(str(path)) or path.read_bytes()
+        source = pinned or path.read_bytes()
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}. It is looked for beside the config.", key) from None
     module = types.ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
     module.__file__ = str(path)
     names_before = set(vars(bt.metabase)) if module.__name__ in sys.modules else None
     sys.modules[module.__name__] = module  # Backtrader's metaclasses look the module up there
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # so that it can import its neighbours, as a script can
     code = compile(source, path, "exec", dont_inherit=True)
+    if not pinned:
+        make_importable(path)
     lines = importlib.util.decode_source(source).splitlines(keepends=True)
     linecache.cache[str(path)] = len(source), None, lines, str(path)  # so that an error quotes the code that ran
     exec(code, vars(module))

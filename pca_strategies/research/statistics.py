@@ -30,7 +30,8 @@ def sharpe(returns: Floats, periods_per_year: float) -> float:
 
 def sharpes(returns: Floats, periods_per_year: float) -> Floats:
     """(series,) the same for each column of `returns` (bars, series)."""
-    deviation = returns.std(axis=0, ddof=1)
+    parts = np.array_split(returns, 1 + returns.shape[1] // 1000, axis=1)  # `std` makes a copy of what it is given
+    deviation = np.concatenate([part.std(axis=0, ddof=1) for part in parts])
     ratios: Floats = returns.mean(axis=0) / np.where(deviation > 0, deviation, np.nan) * math.sqrt(periods_per_year)
     return ratios
 

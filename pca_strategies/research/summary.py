@@ -19,8 +19,7 @@ def first_decision_row(plan: Plan, prices: Prices, daily: pd.DataFrame) -> int:
     """The row of `daily` from which a backtest is judged."""
     first = plan.model.lookback - 1
     if not plan.trades_weights:  # nothing tells when it was ready, so count from the order of its first fill
-        opening = int(prices.dates.searchsorted(np.datetime64(plan.config.start))) if plan.config.start else 0
-        first = max(int((daily["traded_value"] > 0).argmax()) - 1, opening)
+        first = max(int((daily["traded_value"] > 0).argmax()) - 1, prices.row_of(plan.config.start))
     return min(first, len(daily) - 1)
 
 

@@ -33,11 +33,17 @@ class SharedWork:
         self._settings, self._reserved = settings, reserved
         self._pca = RollingPCA(settings.n_factors, correlation=settings.matrix == "correlation")
         self._fits: dict[int, tuple[FactorModel, int]] = {}
+        self._fitting = False
         fit_bytes = 8 * (max(settings.components, reserved) + 2)
         self._keeps_bars = cells * (_BAR_BYTES + fit_bytes) < room
         self._room = room - cells * _BAR_BYTES * self._keeps_bars
-        self._screen: Screen | None = None
+        self._screen: _RememberingScreen | None = None
         self.recording: Recording | None = {} if self._keeps_bars else None
+
+    @property
+    def intact(self) -> bool:
+        """False once a run has failed halfway through a bar of ours. No other may then use this."""
+        return not (self._fitting or (self._screen and self._screen.advancing))
 
     def serves(self, settings: ModelSettings) -> bool:
         """Whether a run with `settings` can use our work. A strategy may have changed its own as it started."""
@@ -55,7 +61,9 @@ class SharedWork:
         if reserved > self._reserved:
             self._reserved, self._fits = reserved, {}
         if (fitted := self._fits.get(bar)) is None:
+            self._fitting = True
             fitted = self._pca.fit(past.returns, past.columns, bar, self._reserved)
+            self._fitting = False
             self._room -= fitted[0].vectors.nbytes + 2 * fitted[0].mean.nbytes
             if self._room > 0:
                 self._fits[bar] = fitted
@@ -71,8 +79,11 @@ class _RememberingScreen(Screen):
     def __init__(self, earlier_close: Floats, settings: ModelSettings) -> None:
         super().__init__(earlier_close, settings)
         self._seen: dict[object, Past | None] = {}
+        self.advancing = False
 
     def advance(self, bar: Bar) -> Past | None:
         if bar.date not in self._seen:
+            self.advancing = True
             self._seen[bar.date] = super().advance(bar)
+            self.advancing = False
         return self._seen[bar.date]

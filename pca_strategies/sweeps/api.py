@@ -29,6 +29,8 @@ from .search import Search
 from .trial import Outcome, Workshop
 from .user_code import UserCode
 
+MAX_BOOKS = 10_000_000  # each takes about a kilobyte of disk until the sweep ends
+
 
 def sweep(
     config: ConfigSource | Document,
@@ -71,7 +73,7 @@ def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callab
     code, config = UserCode.of(search.strategies), search.resolved_config()
     sources, bars, switches = _read(search)
     data = {name: fingerprint(loaded.prices, every_panel=True) for name, loaded in bars.items()}
-    manifest = new_manifest("sweep", data) | {"code": code.hashes()}
+    manifest = new_manifest("sweep", data) | {"code": code.hashes}
     if folder and (folder / "manifest.json").is_file():
         return _finished_before(folder, _identity(config, manifest))
 
@@ -97,14 +99,17 @@ def _read(search: Search) -> tuple[dict[str, UniverseSource], dict[str, LoadedUn
     sources, bars, switches = {}, {}, {}
     for name, settings in config.universes.items():
         with naming(name):
-            sources[name] = read_universe(settings, config.start, config.end, lookbacks[-1], search.needs_ranges)
+            sources[name] = read_universe(settings, config.start, config.end, lookbacks[-1], search.has_ordinary)
             sources[name].bars_for(lookbacks[0])  # it decides first, perhaps before the members are known
             total = len((loaded := sources[name].bars_for(lookbacks[-1])).prices.dates)
         # Counted from the first decision that all have in common, so that later prices cannot move a switch.
-        opening = int(loaded.prices.dates.searchsorted(pd.Timestamp(config.start).to_numpy())) if config.start else 0
-        ready = max([opening, *(lookback - 1 for lookback in lookbacks if lookback <= total)])
+        windows = [lookback - 1 for lookback in lookbacks if lookback <= total and not search.has_ordinary]
+        ready = max([loaded.prices.row_of(config.start), *windows])
         first_switch, step = ready + config.walk_forward.train + 1, config.walk_forward.test
         bars[name], switches[name] = loaded, range((total - 1 - first_switch) % step, total, step)
+    if (books := search.grid.size * sum(map(len, switches.values()))) > MAX_BOOKS:
+        problem = f"makes the trials keep {books:,} portfolios to switch between, and the most is {MAX_BOOKS:,}."
+        raise ConfigError(f"{problem} Raise it, or try fewer values.", ("walk_forward", "test"))
     return sources, bars, switches
 
 

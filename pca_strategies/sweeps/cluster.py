@@ -6,6 +6,7 @@ import pickle
 import secrets
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import ExitStack, suppress
@@ -24,6 +25,7 @@ CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 120
 
 _unpacked: dict[str, tuple[Workshop, str, ExitStack]] = {}  # in a worker: each sweep's, with its folder of modules
+_one_at_a_time = threading.Lock()  # two sweeps on one worker may have different modules of the same name
 
 
 class Cluster:
@@ -60,11 +62,15 @@ class Cluster:
     def workers(self) -> list[str]:
         """Their addresses. While there are none, this waits for one."""
         deadline = time.monotonic() + WAIT_FOR_WORKERS_SECONDS
-        while not (alive := self._ask("nthreads")):
+        while not (ready := self._look()):
             if time.monotonic() > deadline:
                 waited = f"{self._address} has had no worker for {WAIT_FOR_WORKERS_SECONDS} s"
                 raise UserError(f"{waited}. Start some with: dask worker {self._address}")
             time.sleep(0.2)
+        return ready
+
+    def _look(self) -> list[str]:
+        alive = self._ask("nthreads")
         for worker in self._running.keys() - alive.keys():
             remote, future = self._running.pop(worker)
             _settle(future, WorkerLostError(f"the worker at {worker} left the cluster"))
@@ -96,13 +102,18 @@ class Cluster:
         except (CancelledError, OSError, self._dask.KilledWorker) as error:
             _settle(future, WorkerLostError(f"Dask lost the trial with a worker ({type(error).__name__})"))
         except Exception as error:
-            _settle(future, UserError(f"a worker could not start a trial: {error!r}. Give it the packages you have."))
+            _settle(
+                future,
+                UserError(f"a worker could not start a trial: {error!r}. Install there what your strategy imports."),
+            )
 
     def _ask(self, method: str, *arguments: Any, **options: Any) -> Any:
         try:
             return getattr(self._client, method)(*arguments, **options)
         except Exception as error:  # Dask has no one error for a scheduler that has gone
-            raise UserError(f"lost the scheduler at {self._address} ({error!r:.200}).") from None
+            raise UserError(
+                f"lost the scheduler at {self._address} ({error!r:.200}). Continue with --resume."
+            ) from None
 
     def close(self) -> None:
         """Free the workers' memory, and leave the cluster running."""
@@ -124,14 +135,15 @@ def _version() -> str:
 
 
 def _run(token: str, parcel: tuple[dict[str, bytes], bytes], job: bytes) -> Outcome:
-    if token not in _unpacked:
-        for other in list(_unpacked):  # one sweep's at a time: two may have modules of the same name
-            _forget(other)
-        with ExitStack() as cleanup:
-            folder = _install(parcel[0], cleanup)
-            _unpacked[token] = pickle.loads(parcel[1]), folder, cleanup.pop_all()
-    workshop, folder, _ = _unpacked[token]
-    outcome = workshop.run(pickle.loads(job))
+    with _one_at_a_time:
+        if token not in _unpacked:
+            for other in list(_unpacked):
+                _unpacked.pop(other)[2].close()
+            with ExitStack() as cleanup:
+                folder = _install(parcel[0], cleanup)
+                _unpacked[token] = pickle.loads(parcel[1]), folder, cleanup.pop_all()
+        workshop, folder, _ = _unpacked[token]
+        outcome = workshop.run(pickle.loads(job))
     return replace(outcome, error=outcome.error.replace(folder, "."))
 
 
@@ -156,5 +168,10 @@ def _install(modules: dict[str, bytes], cleanup: ExitStack) -> str:
 
 
 def _forget(token: str) -> None:
-    if token in _unpacked:
-        _unpacked.pop(token)[2].close()
+    """This runs on the worker's event loop, and must not wait. A worker that is busy forgets us at its next sweep."""
+    if _one_at_a_time.acquire(blocking=False):
+        try:
+            if token in _unpacked:
+                _unpacked.pop(token)[2].close()
+        finally:
+            _one_at_a_time.release()

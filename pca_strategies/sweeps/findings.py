@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Days, Floats
+from ..arrays import Days, Floats, Mask
 from ..config.grid import value_text
 from ..data.universe import LoadedUniverse
 from ..research.statistics import curve_statistics, sharpes
@@ -18,7 +18,7 @@ from .search import Search
 from .verdict import conclude, sweep_warnings
 from .walk_forward import Handover, walk_forward
 
-_FEWEST_DAYS = 3
+_FEWEST_DAYS = 20
 _LEADING = ("final_equity", "sharpe", "trial", "rank", "common_sharpe")
 
 
@@ -45,10 +45,13 @@ class Findings:
         for column, (trial, length) in enumerate(zip(self._ran.tolist(), days, strict=True)):
             self._all_returns[len(self._all_returns) - length :, column] = journal[trial].returns
         self._returns = self._all_returns[len(self._all_returns) - min(days, default=0) :]  # on the common dates
+        if search.has_ordinary:  # these may all have been waiting for something that they did not tell us of
+            self._returns = self._returns[int(np.append(self._returns.any(axis=1), True).argmax()) :]
 
         enough = len(self._returns) >= _FEWEST_DAYS
         self._sharpes = sharpes(self._returns, 1) if enough else np.full(len(self._ran), np.nan)
-        self._ruined = (self._all_returns <= -1).any(axis=0)
+        self._ruined = np.asarray((self._all_returns <= -1).any(axis=0))
+        self._sharpes[self._ruined] = np.nan  # with its loss cut off at everything, it could even look good
         self._order = np.lexsort((-self._sharpes, self._ruined))  # NaN sorts last
 
     def _dates(self, count: int) -> Days:
@@ -60,13 +63,10 @@ class Findings:
         grid = self._search.grid
         places = grid.places(np.arange(grid.size))
         swept = {key: _column(values)[at] for (key, values), at in zip(grid.axes.items(), places, strict=True)}
-        ranking = {
-            "rank": self._order.argsort() + 1.0,
-            "common_sharpe": self._sharpes * math.sqrt(self._per_year),
-            "first_decision": self._data.prices.dates[-1 - (~np.isnan(self._all_returns)).sum(axis=0)].astype("M8[ns]"),
-        }
+        ranking = {"rank": self._order.argsort() + 1.0, "common_sharpe": self._sharpes * math.sqrt(self._per_year)}
         figures = pd.concat([self._statistics, pd.DataFrame(ranking, self._ran - self._numbers[0])], axis=1)
-        figures = figures.assign(trial=self._numbers, error=self._errors)
+        first_decisions = pd.to_datetime(figures.get("first_decision", figures["rank"]), unit="D").dt.as_unit("ns")
+        figures = figures.assign(trial=self._numbers, first_decision=first_decisions, error=self._errors)
         figures = figures.reindex(columns=[*_LEADING, *figures.columns.difference(list(_LEADING), sort=False)])
         return pd.concat([pd.DataFrame({"universe": self._universe, **swept}), figures], axis=1)
 
@@ -77,11 +77,12 @@ class Findings:
         summary |= {"trials": len(self._ran), "failed": failed, "ruined": self._ruined.sum()}
         first_date = self._dates(len(self._returns) + 1)[0]
         summary |= {"first_date": first_date, "last_date": self._data.prices.dates[-1], "days": len(self._returns)}
+        summary["most_days"] = len(self._all_returns)
         returns = pd.DataFrame(self._all_returns, columns=self._ran.astype(str), copy=False)
         returns.insert(0, "date", self._dates(len(returns)).astype("M8[ns]"))
         tables = {"returns": returns}
         summary |= dict.fromkeys(("best_trial", "best", "walk_forward"))
-        if len(self._ran) and not (np.isnan(self._sharpes) | self._ruined)[best := int(self._order[0])]:
+        if len(self._ran) and not np.isnan(self._sharpes[best := int(self._order[0])]):
             summary |= self._best(best) | {"walk_forward": self._walk(best, tables)}
         deaths = [death for death in self._journal.deaths() if self._numbers[0] <= death.trial <= self._numbers[-1]]
         summary |= {"lost_workers": [vars(death) for death in deaths], **conclude(summary)}
@@ -91,7 +92,8 @@ class Findings:
 
     def _best(self, column: int) -> dict[str, Any]:
         sharpe, known = float(self._sharpes[column]), self._sharpes[~np.isnan(self._sharpes)]
-        threshold = luck_threshold(len(known), float(known.var(ddof=1)) if len(known) > 1 else 0.0)
+        threshold = luck_threshold(len(self._ran), float(known.var(ddof=1)) if len(known) > 1 else 0.0)
+        ranked = self._returns if len(known) == len(self._ran) else self._returns[:, ~np.isnan(self._sharpes)]
         moments = skew_and_kurtosis(self._returns[:, column])
         values = self._search.values_of(int(self._ran[column]))
         return {
@@ -100,7 +102,7 @@ class Findings:
             "best_sharpe": sharpe * math.sqrt(self._per_year),
             "luck_threshold": threshold * math.sqrt(self._per_year),
             "deflated_sharpe": deflated_sharpe(sharpe, threshold, len(self._returns), *moments),
-            "overfitting_probability": overfitting_probability(self._returns),
+            "overfitting_probability": overfitting_probability(ranked),
         }
 
     def _walk(self, best: int, tables: dict[str, pd.DataFrame]) -> dict[str, Any] | None:
@@ -113,7 +115,10 @@ class Findings:
             return Handover(book[:symbols], book[symbols:-1], book[-1], outcome.trading_cost)
 
         settings = self._search.first.config.walk_forward
-        if not (walk := walk_forward(self._returns, sorted(last - x for x in self._switches), settings, handover)):
+        gone: Mask = self._ruined & ~(self._returns <= -1).any(axis=0)
+        if not (
+            walk := walk_forward(self._returns, sorted(last - x for x in self._switches), settings, handover, gone)
+        ):
             return None
         growth, dates = _growth(walk.returns), self._dates(len(walk.returns) + 1)
         hindsight = _growth(self._returns[-len(walk.returns) :, best])

@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,14 @@ import numpy as np
 
 from ..config.yaml_text import dump_yaml
 from ..errors import RunFolderError
+from ..replacing import replacing
 from ..research.run_folder import JOURNAL, is_unfinished, write_run
 from ..research.staging import check_free, flush_files
 from ..results import SweepResult
 from .dispatch import Death
 from .trial import Outcome
 
+_DIGEST = ".sha256"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sweep (identity TEXT);
     CREATE TABLE IF NOT EXISTS deaths (trial INTEGER, reason TEXT);
@@ -70,19 +72,32 @@ def open_journal(folder: Path | None, identity: dict[str, Any]) -> Iterator[Jour
     """Start the journal in `folder`, or continue the one there if it has this `identity`. No folder, no trace."""
     try:
         if folder:
-            folder.mkdir(parents=True, exist_ok=True)
+            with _writing(folder):
+                folder.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(folder / JOURNAL if folder else "", timeout=1, isolation_level=None)) as database:
             # The lock is held until the end, against a second sweep in the same folder.
             database.executescript(f"PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; {_SCHEMA} COMMIT;")
+            if folder and (folder / "manifest.json").exists():
+                discard_journal(folder)
+                raise RunFolderError(f"another run has just finished in {folder}. Name a new folder.")
             if stored := database.execute("SELECT identity FROM sweep").fetchone():
                 check_unchanged(folder, json.loads(stored[0]), identity)
             else:
                 database.execute("INSERT INTO sweep VALUES (?)", (json.dumps(identity),))
             if folder:
-                (folder / "config.yaml").write_text(dump_yaml(identity["config"]), encoding="utf-8")
+                with _writing(folder), replacing(folder / "config.yaml") as partial:
+                    partial.write_text(dump_yaml(identity["config"]), encoding="utf-8")
             yield Journal(database)
-    except (sqlite3.Error, OSError) as error:
+    except sqlite3.Error as error:
         raise RunFolderError(_trouble(folder or "the temporary folder", error)) from None
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunFolderError(_trouble(folder, error)) from None
 
 
 def _trouble(folder: object, error: Exception) -> str:
@@ -91,14 +106,16 @@ def _trouble(folder: object, error: Exception) -> str:
         return f"another sweep is running in {folder}. Wait for it, or name a new folder."
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return f"the saved trials in {folder} are damaged. Start again in a new folder."
-    return f"cannot write in {folder}: {getattr(error, 'strerror', error)}. Make room, and continue with --resume."
+    return (
+        f"cannot write in {folder}: {getattr(error, 'strerror', None) or error}. Make room, and continue with --resume."
+    )
 
 
 def check_unchanged(folder: Path | None, then: dict[str, Any], now: dict[str, Any]) -> None:
     """Refuse to mix trials that were run on different things. Both are in the types that JSON has."""
     for part in now:
         if (change := _difference(then.get(part), now[part])) is not None:
-            what = f"the {part} has changed{change and f' at {change}'}"
+            what = f"the {part} has changed{change and f' at {change.removesuffix(_DIGEST)}'}"
             raise RunFolderError(f"cannot resume {folder}: {what} since it began. Undo that, or name a new folder.")
 
 
@@ -116,22 +133,22 @@ def finish(result: SweepResult, folder: Path, report: bool) -> SweepResult:
     """Write `result` beside its open journal. The manifest comes last, and makes the folder a run folder."""
     stage = folder / ".partial"
     shutil.rmtree(stage, ignore_errors=True)
-    try:
+    with _writing(folder), ExitStack() as stack:
+        stack.callback(shutil.rmtree, stage, ignore_errors=True)
         stage.mkdir()
         result = write_run(result, stage, report)
         flush_files(stage)
         for path in sorted(stage.rglob("*"), key=lambda path: (path == stage / "manifest.json", path)):
             target = folder / path.relative_to(stage)
             target.mkdir(exist_ok=True) if path.is_dir() else path.replace(target)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
     return replace(result, folder=folder)
 
 
 def discard_journal(folder: Path) -> None:
     """Remove the closed journal and, if no result took its place, the rest of the folder."""
-    for name in (f"{JOURNAL}-journal", JOURNAL):  # SQLite leaves the first behind if it is killed
-        (folder / name).unlink(missing_ok=True)
+    shutil.rmtree(folder / ".partial", ignore_errors=True)  # a kill may have left any of these
+    for path in (*folder.glob(".partial-*"), folder / f"{JOURNAL}-journal", folder / JOURNAL):
+        path.unlink(missing_ok=True)
     if not (folder / "manifest.json").exists():
         with suppress(OSError):
             (folder / "config.yaml").unlink()

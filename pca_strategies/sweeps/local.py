@@ -19,7 +19,7 @@ from typing import Any
 import joblib
 from joblib.externals import loky
 
-from ..errors import ConfigError
+from ..errors import ConfigError, UserError
 from ..research.forking import become_worker, can_fork, can_have_workers
 from .dispatch import Pool, WorkerLostError
 from .trial import Job, Outcome, Workshop
@@ -50,8 +50,11 @@ class _Processes:
             inner = self._executors[worker].submit(_run, job)
         except (KeyError, BrokenExecutor):  # it has not been started, or has died
             start = {"initializer": _start, "initargs": (self._workshop, os.getpid())}
-            self._executors[worker] = loky.ProcessPoolExecutor(1, context=self._context, **start)
-            inner = self._executors[worker].submit(_run, job)
+            try:
+                self._executors[worker] = loky.ProcessPoolExecutor(1, context=self._context, **start)
+                inner = self._executors[worker].submit(_run, job)
+            except OSError as error:
+                raise UserError(f"cannot start a worker: {error.strerror}. Resume with fewer --workers.") from None
         inner.add_done_callback(partial(_pass_on, outer := Future[Outcome]()))
         return outer
 

@@ -13,6 +13,7 @@ from ..config.settings import ExecutionSettings, ModelSettings, PortfolioSetting
 from ..config.yaml_text import dump_yaml, parse_yaml
 from ..research.plan import Plan, anchored_plugin, make_plan, plain, plan_strategy
 from ..research.plugins import load_plugin
+from ..strategies.base import RankingStrategy
 from ..strategies.shared_work import window_key
 
 _SECTIONS: dict[str, Any] = {"strategy": StrategyPlugin, "portfolio": PortfolioSettings, "execution": ExecutionSettings}
@@ -39,7 +40,7 @@ class Search:
     Attributes:
         first: the plan of the first trial.
         strategies: each class in the grid, by the name that a plan has for it.
-        needs_ranges: whether any trial is of an ordinary strategy, which may read highs and lows.
+        has_ordinary: whether any trial is of an ordinary strategy.
     """
 
     def __init__(self, document: Document) -> None:
@@ -54,7 +55,7 @@ class Search:
         self.strategies: dict[str, Any] = {}
         self.universes = list(config.universes)
         self.size = self.grid.size * len(self.universes)
-        self.needs_ranges = False
+        self.has_ordinary = False
         self.families = self._check_all(document)
 
     def numbers_on(self, universe: str) -> range:
@@ -86,14 +87,12 @@ class Search:
             progress.report("Checking the grid", done, self.grid.size)
             with document.locating_trial(self.grid, combination):
                 plan = self.plan_of(combination + 1)
-            key, hedged = (
-                window_key(plan.model),
-                plan.strategy.params.get("neutralize", 0) if plan.trades_weights else 0,
-            )
+            ranks = issubclass(self.strategies[plan.strategy.name], RankingStrategy)
+            key, hedged = window_key(plan.model), plan.strategy.params["neutralize"] if ranks else 0
             model, reserved = widest.get(key, (plan.model, 0))
             widest[key] = max(model, plan.model, key=lambda one: one.n_factors), max(reserved, hedged)
             alike[key].append(combination)
-            self.needs_ranges |= not plan.trades_weights
+            self.has_ordinary |= not plan.trades_weights
         return [
             Family(universe, *widest[key], [self.numbers_on(universe)[at] for at in sorted(combinations)])
             for universe in self.universes

@@ -45,7 +45,8 @@ class Outcome:
     """All that is kept of a trial. One that failed has only its `error`.
 
     Attributes:
-        returns: (days,) from the day after its first decision to the universe's last. Ruin is -1, and 0 follows.
+        statistics: as a run has them, with `first_decision` in days since 1970.
+        returns: (days,) from the day after it was ready to the universe's last. Ruin is -1, and 0 follows.
         books: what `unpack_books` reads.
         trading_cost: commission and slippage, as a fraction of the value traded.
         seconds: how long it took.
@@ -90,7 +91,7 @@ class Workshop:
         return Outcome(job.trial, **kept, seconds=time.perf_counter() - began)
 
     def _backtest(self, job: Job) -> dict[str, Any]:
-        if not self._family or self._family[0] != (job.universe, job.model):
+        if not self._family or self._family[0] != (job.universe, job.model) or not self._family[2].intact:
             self._family = None  # frees the last family's fits first
             data = self.sources[job.universe].bars_for(job.model.lookback)
             shared = SharedWork(job.model, job.reserved, data.prices.closes.size, SHARED_BYTES)
@@ -104,9 +105,13 @@ class Workshop:
         record = backtest.play([recorder], shared=shared).analyzers[0]
         daily = record.get_analysis()["daily"]
         first, costs = first_decision_row(job.plan, data.prices, daily), Costs.of(backtest.execution)
-        returns = np.nan_to_num(daily["return"].to_numpy()[first + 1 :]).clip(min=-1)
+        # An ordinary strategy is ready once its indicators are. A rare signal must not shorten everyone's dates.
+        opening = data.prices.row_of(job.plan.config.start)
+        ready = first if job.plan.trades_weights else min(first, max(opening, record.strategy._minperiod - 1))
+        returns = np.nan_to_num(daily["return"].to_numpy()[ready + 1 :]).clip(min=-1)
+        statistics = trading_statistics(daily, first, job.plan.config.periods_per_year)
         return {
-            "statistics": trading_statistics(daily, first, job.plan.config.periods_per_year),
+            "statistics": statistics | {"first_decision": float(data.prices.dates[first].astype(int))},
             "returns": np.pad(returns, (0, bars - len(daily))),  # a strategy may stop its Cerebro early
             "books": zlib.compress(record.books.tobytes(), 1),
             "trading_cost": costs.commission + costs.slippage,

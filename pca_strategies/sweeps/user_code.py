@@ -1,11 +1,9 @@
 """The user's strategies as they were when a sweep began, in a form that another process or machine can run."""
 
 import hashlib
-import inspect
+import importlib.util
 import io
-import modulefinder
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,7 +14,9 @@ import backtrader as bt
 import cloudpickle
 
 from ..config.run import GIVEN_CLASSES
+from ..research.neighbours import imported_from
 from ..research.plugins import PINNED_SOURCES, plugin_file
+from .class_digest import digest_class
 
 
 @dataclass(frozen=True)
@@ -27,30 +27,37 @@ class UserCode:
         files: the text of each file that a config names, by its absolute path.
         modules: the files beside them that they import, and the modules of importable strategies, by relative path.
         classes: those that a Python caller put in the config, by name.
+        hashes: of each file by its absolute path, and of each class.
     """
 
     files: dict[str, bytes] = field(default_factory=dict)
     modules: dict[str, bytes] = field(default_factory=dict)
     classes: dict[str, type] = field(default_factory=dict)
+    hashes: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, strategies: Mapping[str, type]) -> "UserCode":
         """Take a copy of what `strategies`, which are by name, are made of."""
-        code = cls(classes={name: plugin for name, plugin in strategies.items() if name in GIVEN_CLASSES})
+        code = cls()
         for name, plugin in strategies.items():
-            module = name.rpartition(":")[0]
             if file := plugin_file(name):
-                code.files[file] = Path(file).read_bytes()
-                code.modules.update(_imported(Path(file).parent, script=file))
-            elif module != "__main__" and _is_users(file := getattr(sys.modules.get(module), "__file__", None)):
-                depth = plugin.__module__.count(".") + (Path(str(file)).stem == "__init__")
-                code.modules.update(_imported(Path(str(file)).parents[depth], module=module))
+                code.files[file] = code._read(Path(file))
+                code._add_modules(Path(file).parent, imported_from(Path(file).parent, script=Path(file)))
+                continue
+            used = {plugin.__module__}
+            if name in GIVEN_CLASSES:
+                code.classes[name], (code.hashes[name], used) = plugin, digest_class(plugin)
+            for module in sorted(used - {"__main__"}):
+                if root := _users_root(module.partition(".")[0]):
+                    code._add_modules(root, imported_from(root, module=module))
         return code
 
-    def hashes(self) -> dict[str, str]:
-        """These change when the code does."""
-        texts = self.files | self.modules | {name: _methods(plugin) for name, plugin in self.classes.items()}
-        return {name: hashlib.sha256(text).hexdigest() for name, text in texts.items()}
+    def _read(self, path: Path) -> bytes:
+        self.hashes[str(path)] = hashlib.sha256(text := path.read_bytes()).hexdigest()
+        return text
+
+    def _add_modules(self, root: Path, files: Mapping[str, Path]) -> None:
+        self.modules.update({path.relative_to(root).as_posix(): self._read(path) for path in files.values()})
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -63,28 +70,14 @@ class UserCode:
             PINNED_SOURCES.reset(token)
 
 
-def _is_users(file: str | None) -> bool:
-    homes = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]
-    return file is not None and not {*homes} & {*Path(file).parents} and "-packages" not in file
-
-
-def _imported(root: Path, script: str | None = None, module: str | None = None) -> dict[str, bytes]:
-    """The files under `root` that a script or a module imports, directly or not, and that module's own."""
-    finder = modulefinder.ModuleFinder([str(root)], excludes=[__name__.partition(".")[0]])
-    with suppress(ImportError, SyntaxError, AttributeError):  # it cannot follow a package that has no __init__.py
-        finder.run_script(script) if script else finder.import_hook(str(module))
-    found = [Path(file) for name, x in finder.modules.items() if name != "__main__" and (file := vars(x)["__file__"])]
-    return {path.relative_to(root).as_posix(): path.read_bytes() for path in found}
-
-
-def _methods(plugin: type) -> bytes:
-    """The text of a class's methods. That of a whole class cannot be had in a notebook."""
-    own = [base for base in plugin.__mro__ if base.__module__ == plugin.__module__]
-    texts = []
-    for method in (member for base in own for member in vars(base).values() if inspect.isfunction(member)):
-        with suppress(OSError):
-            texts.append(inspect.getsource(method))
-    return "".join(texts).encode()
+def _users_root(package: str) -> Path | None:
+    """The folder from which a top-level module is imported, unless it is installed, or is Python's or ours."""
+    with suppress(ValueError):  # a module that was made in memory
+        spec = importlib.util.find_spec(package)
+        ours = package in (*sys.stdlib_module_names, __name__.partition(".")[0])
+        if spec and spec.origin and spec.has_location and not ours and "-packages" not in spec.origin:
+            return Path(spec.origin).parents[bool(spec.submodule_search_locations)]
+    return None
 
 
 def pickled(value: object) -> bytes:

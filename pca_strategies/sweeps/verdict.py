@@ -58,7 +58,7 @@ def _evidence(summary: dict[str, Any]) -> list[str]:
     if walk := summary["walk_forward"]:
         sentences.append(
             f"Choosing on the past alone, from {walk['first_date']}, "
-            f"{outcome(walk['total_return'], walk['sharpe_t_stat'])}. "
+            f"{outcome(walk['total_return'], walk['sharpe_t_stat']) if walk['total_return'] else 'stayed in cash'}. "
             f"The winner, picked with hindsight, made {walk['best_total_return']:+.1%} on those dates."
         )
     return sentences
@@ -71,9 +71,12 @@ def sweep_warnings(summary: dict[str, Any], search: Search, errors: list[tuple[i
         warnings.append(f"Trials that failed: {len(errors):,}. The first is trial {errors[0][0]}: {errors[0][1]}")
     if deaths := summary["lost_workers"]:
         trials = some_of(str(death["trial"]) for death in deaths)
-        warnings.append(f"Trials that were run again because a worker died: {trials}. First, {deaths[0]['reason']}.")
+        warnings.append(f"A worker died in trial {trials}, which was then run again. First, {deaths[0]['reason']}.")
     if summary["ruined"]:
         warnings.append(f"Trials that were ruined, and rank last: {summary['ruined']:,}.")
+    if 2 * summary["days"] < summary["most_days"]:
+        share = f"{summary['days']:,} of up to {summary['most_days']:,} days"
+        warnings.append(f"The trials have only {share} in common. Leave out those that start latest.")
     if summary["best_trial"] and not summary["walk_forward"]:
         warnings.append(
             f"{summary['days']:,} common days are too few to walk forward. Give more, or lower walk_forward.train."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, Mask
 from ..config.grid import WalkForwardSettings
 from ..research.statistics import sharpes
 
@@ -43,7 +43,11 @@ class Walk(NamedTuple):
 
 
 def walk_forward(
-    returns: Floats, switches: Sequence[int], settings: WalkForwardSettings, handover: Callable[[int, int], Handover]
+    returns: Floats,
+    switches: Sequence[int],
+    settings: WalkForwardSettings,
+    handover: Callable[[int, int], Handover],
+    gone: Mask,
 ) -> Walk | None:
     """Follow the best trial so far. None if no bar in `switches` has enough bars before it and one after it.
 
@@ -54,6 +58,7 @@ def walk_forward(
         returns: (bars, trials), with -1 for ruin.
         switches: rows of `returns`, ascending.
         handover: gives that of a column on a row.
+        gone: (trials,) those that were ruined before the first row.
     """
     bars = [bar for bar in switches if settings.train <= bar < len(returns) - 1]
     if not bars:
@@ -64,9 +69,9 @@ def walk_forward(
     choices: list[Choice] = []
     for bar in bars:
         past = returns[bar - settings.train if settings.window == "rolling" else 0 : bar]
-        merits = np.where(ruined_on < bar, -np.inf, np.nan_to_num(sharpes(past, 1)))
+        merits = np.where(gone | (ruined_on < bar), -np.inf, np.nan_to_num(sharpes(past, 1)))
         column, held, cost = int(merits.argmax()), choices[-1].column if choices else None, 0.0
-        if held is not None and ruined_on[held] <= bar:
+        if (earned[: bar + 1] <= -1).any():
             break
         if column != held:
             joined = handover(column, bar)

@@ -12,7 +12,14 @@ import pytest
 
 import pca_strategies as ps
 from markets import SMALL, dirty_market
+from pca_strategies.config.document import Document
+from pca_strategies.config.universes import SimulatedUniverse
+from pca_strategies.data.universe import read_universe
+from pca_strategies.sweeps import cluster
 from pca_strategies.sweeps.cluster import Cluster
+from pca_strategies.sweeps.search import Search
+from pca_strategies.sweeps.trial import Job, Workshop
+from pca_strategies.sweeps.user_code import UserCode, pickled
 from processes import linux_only, wait_until
 
 pytest.importorskip("distributed")
@@ -34,6 +41,13 @@ class Shipped(ps.RankingStrategy):
     def score(self, window):
         from shipped_tools.signals import reversal
         return reversal(window, 1 // (self.p.days != 7) * self.p.days)
+"""
+SIGNED = """
+import pca_strategies as ps
+class Signed(ps.RankingStrategy):
+    def score(self, window):
+        import sent_sign
+        return sent_sign.SIGN * window.returns[-1]
 """
 
 
@@ -92,3 +106,24 @@ def test_an_address_that_is_no_schedulers_is_a_clear_error():
     config = {"universes": {"toy": {"source": "simulated"}}, "sweep": {"strategy.top_n": [1]}}
     with pytest.raises(ps.UserError, match="no Dask scheduler answers at nonsense://"):
         ps.sweep(config, scheduler="nonsense://")
+
+
+def test_two_sweeps_on_one_workers_threads_keep_their_own_modules(tmp_path):
+    """This calls what Dask would, from threads as a worker with several has."""
+    source = read_universe(SimulatedUniverse(size=20, bars=200), None, None, 20, ranges=False)
+    (tmp_path / "signed.py").write_text(SIGNED)
+    config = {"universes": {"a": {"source": "simulated"}}, "strategy": SMALL | {"name": f"{tmp_path}/signed.py:Signed"}}
+    search = Search(Document(config | {"sweep": {"strategy.top_n": [3]}}))
+    job = pickled(Job(1, "a", search.plan_of(1), search.first.model, 0))
+    workshop = pickled(Workshop({"a": source}, {"a": range(0)}, UserCode.of(search.strategies)))
+
+    def final(sign):
+        parcel = {"sent_sign.py": b"SIGN = %d" % sign}, workshop
+        return cluster._run(str(sign), parcel, job).statistics["final_equity"]
+
+    alone = [final(1), final(-1)]
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(final, [1, -1] * 3)) == alone * 3
+    cluster._forget("1"), cluster._forget("-1")
+    assert alone[0] != alone[1]
+    assert "sent_sign" not in sys.modules

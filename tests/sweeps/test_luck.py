@@ -16,6 +16,7 @@ from pca_strategies.config.grid import WalkForwardSettings
 from pca_strategies.sweeps.overfitting import deflated_sharpe, luck_threshold, overfitting_probability
 from pca_strategies.sweeps.walk_forward import Handover, walk_forward
 
+NONE_GONE = np.array(False)
 FREE = {"commission_bps": 0, "slippage_bps": 0, "borrow_bps": 0}
 
 
@@ -69,10 +70,22 @@ def test_a_walk_forward_worked_on_paper():
     returns = np.array([[2, 1, -3, -1, -2, 1, 2], [-1, 0, 1, 2, 3, 4, -5]]).T / 100
     books = [Handover(np.array([0.6, -0.4]), np.array([0.5, -0.5]), 0.0002, 0.001)]
     books.append(Handover(np.array([9.0, 9.0]), np.array([-0.5, 0.5]), 0.5, 0.002))
-    walk = walk_forward(returns, [0, 2, 4, 6], WalkForwardSettings(window="rolling", train=2), lambda at, _: books[at])
+    walk = walk_forward(
+        returns, [0, 2, 4, 6], WalkForwardSettings(window="rolling", train=2), lambda at, _: books[at], NONE_GONE
+    )
     # In at 0.1% of 1. Then -2%, spared the old trial's 0.02%, less 0.2% of the 2 that it takes to turn round.
     np.testing.assert_allclose(walk.returns, [-0.001, -0.01, -0.0238, 0.04, -0.05])
     assert [(choice.bar, choice.column) for choice in walk.choices] == [(2, 0), (4, 1)]
+
+
+def test_a_walk_forward_is_ruined_only_by_a_trial_that_it_holds():
+    returns, book = np.tile([[0.0, 0.0, 0.0], [0.01, -0.01, 0.0]], (6, 1)), Handover(np.zeros(1), np.zeros(1), 0, 0)
+    settings, gone = WalkForwardSettings(train=2), np.array([False, False, True])
+    returns[4:, 0] = [-1, *[0] * 7]
+    spared = walk_forward(returns, [4, 8], settings, lambda *_: book, gone)
+    assert [choice.column for choice in spared.choices] == [0, 1]
+    assert spared.returns.tolist() == [0, 0, 0, 0, 0, -0.01, 0, -0.01]
+    assert walk_forward(returns, [2, 8], settings, lambda *_: book, gone).returns.tolist() == [0, 0.01, -1, *[0] * 7]
 
 
 @given(st.integers(0, 999), st.sampled_from(["rolling", "expanding"]), st.integers(20, 58))
@@ -80,7 +93,7 @@ def test_a_choice_never_depends_on_its_own_bar_or_a_later_one(seed, window, cut)
     returns, other = np.random.default_rng(seed).normal(0, 0.01, (2, 60, 6))
     other[:cut], book = returns[:cut], Handover(np.ones(1), np.ones(1), 0, 0)
     settings = WalkForwardSettings(window=window, train=10)
-    one, two = (walk_forward(x, range(60), settings, lambda *_: book).choices for x in (returns, other))
+    one, two = (walk_forward(x, range(60), settings, lambda *_: book, NONE_GONE).choices for x in (returns, other))
     assert [x for x in one if x.bar <= cut] == [x for x in two if x.bar <= cut]
     first = cut - 10 if window == "rolling" else 0
     assert one[cut - 10].column == np.argmax(returns[first:cut].mean(axis=0) / returns[first:cut].std(axis=0))
@@ -142,5 +155,6 @@ def test_ruin_ranks_last_and_varied_costs_are_pointed_out(tmp_path):
     grid = {"portfolio.gross": [1, 900], "execution.slippage_bps": [0, 5]}
     result = sweep_on(tmp_path, clean_market(1), grid)
     assert sorted(result.trials["rank"][2:]) == [3, 4]
+    assert result.trials["common_sharpe"].isna().tolist() == [False, False, True, True]
     warnings = " ".join(result["only"].summary["warnings"])
     assert all(text in warnings for text in ("ruined, and rank last: 2", "not yours to choose", "too few to walk"))

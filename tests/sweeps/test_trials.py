@@ -11,8 +11,13 @@ import pytest
 
 import pca_strategies as ps
 from markets import SMALL, dirty_market, long_table, opens_for
+from pca_strategies.config.run import Plugin
+from pca_strategies.model.history import History
 from pca_strategies.model.rolling import RollingPCA
+from pca_strategies.research.manifest import changed_files
 from pca_strategies.research.plugins import load_plugin
+from pca_strategies.sweeps.class_digest import digest_class
+from pca_strategies.sweeps.user_code import UserCode
 from processes import command
 
 FIGURES = ["final_equity", "sharpe", "final_equity_before_costs", "unit_pnl_annual", "costs", "turnover", "sortino"]
@@ -27,6 +32,13 @@ class Counting(ps.RankingStrategy):
         calls.append(1)
         return window.returns[-self.p.days:].sum(axis=0) * (1 if len(calls) < 50 else -1) + window.held
 """
+SIGNED = """
+import pca_strategies as ps
+class Signed(ps.RankingStrategy):
+    def score(self, window):
+        from neighbouring_sign import SIGN
+        return SIGN * window.returns[-1]
+"""
 
 
 def assert_equals_runs(result):
@@ -36,6 +48,8 @@ def assert_equals_runs(result):
         assert {name: row[name] for name in FIGURES} == pytest.approx({x: single.summary[x] for x in FIGURES}, rel=1e-7)
         assert f"{row['first_decision']:%Y-%m-%d}" == single.summary["first_decision"]
         kept = result[row["universe"]].returns.set_index("date")[str(row["trial"])].dropna()
+        assert not kept[: row["first_decision"]].any()
+        kept = kept[kept.index > row["first_decision"]]
         expected = single.daily.set_index("date")["return"].loc[single.summary["first_decision"] :].iloc[1:]
         pd.testing.assert_series_equal(kept, expected, check_names=False, atol=1e-9)
 
@@ -80,6 +94,31 @@ def test_a_users_file_starts_afresh_for_each_trial(tmp_path):
     assert len(vars(bt.metabase)) == before
 
 
+def test_a_neighbour_is_imported_as_it_is_now_and_from_the_right_folder(tmp_path):
+    def final(folder, sign):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "neighbouring_sign.py").write_text(f"SIGN = {sign}")
+        (tmp_path / folder / "signed.py").write_text(SIGNED)
+        strategy = SMALL | {"name": f"{tmp_path / folder}/signed.py:Signed"}
+        result = ps.sweep({"universes": TOY, "strategy": strategy, "sweep": {"strategy.top_n": [3]}})
+        assert_equals_runs(result)
+        assert not changed_files(result.manifest)
+        return result
+
+    first, edited, other = final("one", 1), final("one", -1), final("two", 1)
+    assert edited.trials["final_equity"][0] != first.trials["final_equity"][0] == other.trials["final_equity"][0]
+    assert changed_files(first.manifest) == [str(tmp_path / "one/neighbouring_sign.py")]
+
+
+def test_a_scripts_class_takes_along_the_modules_that_it_imports(tmp_path, monkeypatch):
+    (tmp_path / "neighbouring_sign.py").write_text("import json\nSIGN = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "neighbouring_sign", raising=False)
+    exec(SIGNED, script := {"__name__": "__main__"})
+    code = UserCode.of({Plugin.parse(script["Signed"]).name: script["Signed"]})
+    assert list(code.modules) == ["neighbouring_sign.py"]
+
+
 def test_strategies_themselves_can_be_swept_and_keep_their_own_defaults():
     universes = {"toy": {"source": "simulated", "size": 40, "bars": 280}}
     grid = {"strategy.name": ["pca_momentum", "pca_stat_arb", ps.ResidualMomentum]}
@@ -100,7 +139,44 @@ class Crossing(bt.Strategy):
 def test_an_ordinary_strategy_can_be_swept():
     universes = {"toy": {"source": "simulated", "size": 4, "bars": 60, "seed": 1}}
     config = {"universes": universes, "strategy": Crossing, "execution": {"engine": "feeds"}}
-    assert_equals_runs(ps.sweep(config | {"sweep": {"strategy.period": [3, 9]}}))
+    result = ps.sweep(config | {"sweep": {"strategy.period": [3, 9, 55]}})
+    assert_equals_runs(result)
+    alone = ps.sweep(config | {"sweep": {"strategy.period": [3]}})  # one that hardly trades does not cut it short
+    assert result.trials["common_sharpe"][0] == pytest.approx(alone.trials["common_sharpe"][0])
+
+
+def test_a_trial_that_fails_halfway_through_a_shared_bar_spoils_no_other(monkeypatch):
+    faults, failures = [MemoryError()], History.failures
+
+    def failing_once(self):
+        if self.bars == 50 and faults:
+            raise faults.pop()
+        return failures(self)
+
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    config = {"universes": TOY, "strategy": SMALL, "sweep": {"strategy.top_n": [2, 3]}}
+    expected = ps.sweep(config).trials["final_equity"][1]
+    monkeypatch.setattr(History, "failures", failing_once)
+    trials = ps.sweep(config).trials
+    assert (trials["error"][0], trials["final_equity"][1]) == ("MemoryError()", expected)
+
+
+def test_a_scripts_class_has_changed_when_anything_that_it_uses_has():
+    source = """import numpy as np, pca_strategies as ps
+TABLE, UNUSED = np.array([1.0]), 1
+def helper(x, power=2): return [x**power * TABLE[0] for _ in {'a', 'b'} if _ in {'a', 'c'}][0]
+class Mine(ps.RankingStrategy):
+    SIGN = 1
+    def score(self, window): return super().weights and self.SIGN * helper(window.returns[-1])
+"""
+
+    def digest(old="", new=""):
+        exec(source.replace(old, new), namespace := {"__name__": "__main__"})
+        return digest_class(namespace["Mine"])[0]
+
+    assert digest() == digest("]), 1", "]), 2\n\n")
+    changes = [("SIGN = 1", "SIGN = -1"), ("[1.0]", "[2.0]"), ("power=2", "power=3"), ("x**", "x*"), ("[-1]", "[-2]")]
+    assert len({digest(), *(digest(*change) for change in changes)}) == 6
 
 
 @pytest.mark.parametrize(("room", "fits"), [(10**9, 101 + 91), (100_000, None), (0, 4 * (101 + 91))])

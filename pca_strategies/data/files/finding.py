@@ -38,11 +38,13 @@ def _find(path: str, exclude: list[str]) -> list[Path]:
 
 def file_hashes(path: str, exclude: list[str]) -> dict[str, str]:
     """The SHA-256 of each file that `find_files` gives."""
-    hashes = {}
-    for file in find_files(path, exclude):
-        with file.open("rb") as stream:
-            hashes[str(file)] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return hashes
+    return {str(file): file_hash(file) for file in find_files(path, exclude)}
+
+
+def file_hash(file: Path) -> str:
+    """Its SHA-256."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def excluded(name: str, exclude: list[str]) -> bool:

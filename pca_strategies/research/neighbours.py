@@ -1,0 +1,32 @@
+"""The user's own modules, which a strategy's file may import as a script imports the files beside it."""
+
+import modulefinder
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+_loaded: dict[str, tuple[Path, bytes]] = {}  # what each module's file held when we last let it be imported
+_folders: set[str] = set()  # those that we have put on sys.path
+
+
+def imported_from(root: Path, script: Path | None = None, module: str = "") -> dict[str, Path]:
+    """The files under `root` that a script or a module imports, directly or not, by module name."""
+    finder = modulefinder.ModuleFinder([str(root)], excludes=[__name__.partition(".")[0]])
+    with suppress(ImportError, SyntaxError, AttributeError):  # it cannot follow a package that has no __init__.py
+        finder.run_script(str(script)) if script else finder.import_hook(module)
+    files = {name: vars(found)["__file__"] for name, found in finder.modules.items() if name != "__main__"}
+    return {name: Path(file) for name, file in files.items() if file}
+
+
+def make_importable(script: Path) -> None:
+    """Let `script` import its neighbours as they are now, and not an older copy, or another folder's of that name."""
+    folder = str(script.parent)
+    if folder in _folders or folder not in sys.path:
+        _folders.add(folder)
+        theirs = [entry for entry in sys.path if entry not in _folders]
+        sys.path[:] = [*theirs, folder, *(entry for entry in sys.path if entry in _folders - {folder})]
+    now = {name: (path, path.read_bytes()) for name, path in imported_from(script.parent, script).items()}
+    if any(_loaded.get(name, held) != held for name, held in now.items()):
+        for name in now.keys() & _loaded.keys():
+            sys.modules.pop(name, None)
+    _loaded.update(now)
