@@ -96,7 +96,7 @@ def through_time(
 
 def bars(names: Iterable[object], values: Any, shades: Any, y_title: str, y_format: str, x_title: str = "") -> Figure:
     """A bar for each of `names`."""
-    heights = [float(value) if value is not None and np.isfinite(value) else None for value in values]
+    heights = [float(f"{value:.7g}") if value is not None and np.isfinite(value) else None for value in values]
     trace = {"type": "bar", "name": "", "x": list(map(label, names)), "y": heights, "marker": {"color": shades}}
     return figure([trace], y_title, y_format, {"type": "category", "title": {"text": x_title}})
 

@@ -8,8 +8,6 @@ from typing import Any
 
 import joblib
 
-_BACKTRADERS = ("lines", "plotinfo", "plotlines", "params")  # its metaclass makes these; the params are in the config
-
 
 def digest_class(plugin: type) -> tuple[str, set[str]]:
     """A hash of its code, its attributes and whatever of its own module they name; and the modules that they use."""
@@ -41,7 +39,8 @@ def digest_class(plugin: type) -> tuple[str, set[str]]:
 
 
 def _of_class(plugin: type) -> list[object]:
-    own = [(name, member) for name, member in vars(plugin).items() if name not in _BACKTRADERS]
+    # Backtrader adds classes of its own, under ever new names. One holds the params, which are in the config.
+    own = [x for x in vars(plugin).items() if not str(getattr(x[1], "__module__", "")).startswith("backtrader.")]
     return [*plugin.__bases__, *(pair for pair in own if not pair[0].startswith("__") or callable(pair[1]))]
 
 

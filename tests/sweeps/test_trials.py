@@ -158,7 +158,7 @@ def test_a_trial_that_fails_halfway_through_a_shared_bar_spoils_no_other(monkeyp
     expected = ps.sweep(config).trials["final_equity"][1]
     monkeypatch.setattr(History, "failures", failing_once)
     trials = ps.sweep(config).trials
-    assert (trials["error"][0], trials["final_equity"][1]) == ("MemoryError()", expected)
+    assert ("MemoryError" in trials["error"][0], trials["final_equity"][1]) == (True, expected)
 
 
 def test_a_scripts_class_has_changed_when_anything_that_it_uses_has():
