@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,17 +20,39 @@ class Timing(NamedTuple):
     output: str
 
 
+# A child's peak memory counts from its parent's, so each command is started by a small process of its own.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def time_process(arguments: list[str | Path]) -> Timing:
     """Run a command to its end. Its failure ends the benchmark."""
-    began = time.perf_counter()
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read().strip()
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, arguments))}")
-    return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, output)
+    done = subprocess.run([sys.executable, "-c", _LAUNCHER, *arguments], capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    *output, figures = done.stdout.splitlines()
+    seconds, peak = map(float, figures.split())
+    return Timing(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, "\n".join(output))
+
+
+def peak_of_all_processes(arguments: list[str | Path]) -> float:
+    """The highest sum, in megabytes, of the resident memory of a command and its children.
+
+    Pages that they share are counted once for each. Watching takes time, so it is a run of its own.
+    """
+    import psutil
+
+    peak = 0
+    with psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+            time.sleep(0.02)
+    return peak / 1e6
 
 
 def describe_machine() -> str:

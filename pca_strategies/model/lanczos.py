@@ -9,10 +9,11 @@ import math
 import operator
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from ..arrays import Floats
 from .ceiling import Ceiling
+from .direct import largest_of_tridiagonal
 from .products import CrossProducts
 
 # A vector is within residual / gap of the true one, where gap is the distance to any other eigenvalue.
@@ -38,7 +39,7 @@ class Lanczos:
         `start` (size,) is a mix of the wanted vectors, as far as they are known.
         """
         matrix, size = products.matrix, len(start)
-        limit = size // 2
+        limit = min(size // 2, 40 + size // 5)  # beyond this LAPACK is faster
         symv, gemv, axpy, dot, scale = blas.dsymv, blas.dgemv, blas.daxpy, blas.ddot, blas.dscal
         diagonal, off_diagonal = np.empty(limit), np.empty(limit)
         exhausted = 1e-14 * products.magnitude
@@ -66,7 +67,9 @@ class Lanczos:
             if steps < next_check:
                 continue
 
-            values, mix = _largest_of_tridiagonal(diagonal[:steps], off_diagonal[:steps], count + 1)
+            if not (pairs := largest_of_tridiagonal(diagonal[:steps], off_diagonal[: steps - 1], count + 1)):
+                return None
+            values, mix = pairs
             *wanted, following = values.tolist()
             level = self._level(wanted[-1], following, count)
             drops = [above - below for above, below in itertools.pairwise([math.inf, *wanted, level])]
@@ -94,14 +97,6 @@ class Lanczos:
             return self.ceiling.level
         self.ceiling = None
         return last - (last - following) * _LEVEL_BELOW
-
-
-def _largest_of_tridiagonal(diagonal: Floats, off_diagonal: Floats, count: int) -> tuple[Floats, Floats]:
-    """All the values, and vectors by inverse iteration for only the largest: the quickest way at this size."""
-    size, inner = len(diagonal), off_diagonal[:-1]
-    values = lapack.dsterf(diagonal, inner)[0][-count:]
-    vectors = lapack.dstein(diagonal, inner, values, np.ones(size, np.int32), np.full(size, size, np.int32))[0]
-    return values[::-1], vectors[:, ::-1]
 
 
 def _residuals_within(allowed: Floats, images: Floats, values: Floats, vectors: Floats, constant: float) -> bool:

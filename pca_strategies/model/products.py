@@ -4,29 +4,31 @@ With X the centred window (rows × symbols), the scatter matrix XᵀX and the Gr
 non-zero eigenvalues, so we always decompose the smaller of the two.
 """
 
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, read_only
 
 # Subtraction leaves rounding errors as large as what was once there. Sums that have shrunk by this
 # factor since they were last computed afresh are computed afresh again.
 _MAX_SHRINKAGE = 100.0
+_IN_PLACE_FROM_CELLS = 10_000
 CONSTANT_RETURN = 1e-13  # a standard deviation below this is the rounding of a fixed rate of growth
 
 
-@dataclass(frozen=True)
-class CrossProducts:
+class CrossProducts(NamedTuple):
     """A symmetric matrix that, once centred, has (rows - 1) times the model's eigenvalues.
 
     Attributes:
-        matrix: XXᵀ if `is_gram`, else XᵀX, in Fortran order with only the lower triangle valid. A Gram
-            matrix may still hold the mean: its centred form is what it does to vectors that sum to zero.
+        matrix: XXᵀ if `is_gram`, else XᵀX, in Fortran order with only the lower triangle valid.
         mean, scale: (eligible,) X is (returns - mean) / scale.
         trace: that of the centred matrix.
         magnitude: the size of the sums that went into `matrix`. Its rounding error is this times epsilon.
+        holds_mean: a Gram matrix may. Its centred form is then what it does to vectors that sum to zero.
+        scaled: the window over `scale`, if that was made: (rows, eligible), or with a column for every symbol.
     """
 
     matrix: Floats
@@ -35,25 +37,36 @@ class CrossProducts:
     scale: Floats
     trace: float
     magnitude: float
+    holds_mean: bool = False
+    scaled: Floats | None = None
 
     def centred(self) -> Floats:
         """`matrix` with the mean taken out."""
-        if not self.is_gram:
+        if not self.holds_mean:
             return self.matrix
-        ones = np.ones(len(self.matrix))
+        ones = _ones(len(self.matrix))
         row_means = blas.dsymv(1 / len(ones), self.matrix, ones, lower=1)
-        return blas.dsyr2(-1.0, row_means - row_means.mean() / 2, ones, a=self.matrix, lower=1)
+        row_means -= float(row_means.dot(ones)) / (2 * len(ones))
+        return blas.dsyr2(-1.0, row_means, ones, a=self.matrix, lower=1)
+
+
+@lru_cache(maxsize=16)
+def _ones(size: int) -> Floats:
+    return read_only(np.ones(size))
 
 
 def standardise(returns: Floats, columns: Indices, correlation: bool) -> tuple[Floats, Floats, Floats]:
     """X (rows, eligible), with the mean and the scale (eligible,) that were taken out of `returns`."""
     centred = returns.take(columns, axis=1)
-    mean = np.full(len(centred), 1 / len(centred)) @ centred
+    mean = _ones(len(centred)).dot(centred) / len(centred)
     centred -= mean
     if not correlation:
-        return centred, mean, np.ones(len(columns))
-    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(centred) - 1))
+        return centred, mean, _ones(len(columns))
+    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) * (1 / (len(centred) - 1)))
     varies = deviation > CONSTANT_RETURN
+    if np.count_nonzero(varies) == len(varies):
+        centred *= 1 / deviation
+        return centred, mean, deviation
     scale = np.where(varies, deviation, 1.0)
     centred *= varies / scale
     return centred, mean, scale
@@ -61,11 +74,29 @@ def standardise(returns: Floats, columns: Indices, correlation: bool) -> tuple[F
 
 def fresh_products(returns: Floats, columns: Indices, correlation: bool) -> CrossProducts:
     """Cross-products of `columns` of `returns` (rows, symbols), with no memory of earlier bars."""
+    is_gram, is_large = len(columns) > len(returns), returns.size > _IN_PLACE_FROM_CELLS
+    if is_gram and correlation and is_large and (products := _scaled_gram(returns, columns)):
+        return products
     centred, mean, scale = standardise(returns, columns, correlation)
-    is_gram = len(columns) > len(returns)
     matrix = blas.dsyrk(1.0, centred.T, trans=1 if is_gram else 0, lower=1)
-    trace = float(matrix.trace())
-    return CrossProducts(matrix, is_gram, mean, scale, trace, trace)
+    trace = blas.dasum(matrix.T.ravel(), len(matrix), 0, len(matrix) + 1)
+    return CrossProducts(matrix, is_gram, mean, scale, trace, trace, False, centred)
+
+
+def _scaled_gram(returns: Floats, columns: Indices) -> CrossProducts | None:
+    """A correlation's Gram matrix without gathering or centring the window. None where that would not be exact."""
+    rows, symbols = returns.shape
+    if 5 * len(columns) < 4 * symbols:
+        return None
+    mean, squares = _ones(rows).dot(returns)[columns] / rows, np.einsum("ij,ij->j", returns, returns)[columns]
+    scatter = squares - rows * mean * mean
+    if np.count_nonzero(_MAX_SHRINKAGE * scatter > squares + rows * _MAX_SHRINKAGE * CONSTANT_RETURN**2) < len(columns):
+        return None
+    scale, weights = np.sqrt(scatter / (rows - 1)), np.zeros(symbols)
+    weights[columns] = 1 / scale
+    scaled = returns * weights
+    matrix = (scaled @ scaled.T).T
+    return CrossProducts(matrix, True, mean, scale, (rows - 1.0) * len(columns), float(matrix.trace()), True, scaled)
 
 
 class SlidingGram:
@@ -92,11 +123,12 @@ class SlidingGram:
 
     def slide(self, returns: Floats, columns: Indices) -> None:
         """Move to the window `returns` (rows, symbols), one bar after the last one."""
-        included = np.zeros(returns.shape[1])
-        included[columns] = 1
-        change = included - self._included
-        oldest = self._returns[0]
-        changed = change.nonzero()[0]
+        included, oldest, changed = self._included, self._returns[0], columns[:0]
+        if columns.tobytes() != self._columns.tobytes():
+            included = np.zeros(returns.shape[1])
+            included[columns] = 1
+            change = included - self._included
+            changed = (change != 0).nonzero()[0]
         if self._slides == len(returns) or 3 * len(changed) > len(columns):
             self._rebuild(returns, columns)
             return
@@ -120,7 +152,7 @@ class SlidingGram:
         rows = len(self._returns)
         mean = self._sums[self._columns] / rows
         trace = self._trace - rows * float(mean @ mean)
-        return CrossProducts(self._gram().T, True, mean, np.ones(len(mean)), trace, self._peak)
+        return CrossProducts(self._gram().T, True, mean, _ones(len(mean)), trace, self._peak, holds_mean=True)
 
 
 class SlidingScatter:
@@ -139,17 +171,17 @@ class SlidingScatter:
 
     def slide(self, returns: Floats, columns: Indices) -> None:
         """Move to the window `returns` (rows, symbols), one bar after the last one."""
-        if self._slides == len(returns) or not np.array_equal(columns, self._columns):
+        if self._slides == len(returns) or columns.tobytes() != self._columns.tobytes():
             self._rebuild(returns, columns)
             return
-        old, new = self._returns[0, columns], returns[-1, columns]
+        old, new = self._returns[0][columns], returns[-1][columns]
         self._returns = returns
         self._slides += 1
         self._sums += new - old
         self._scatter = blas.dsyr2(0.5, new + old, new - old, a=self._scatter, lower=1, overwrite_a=1)
         squares = self._scatter.diagonal()
         np.maximum(self._peaks, squares, out=self._peaks)
-        if (self._peaks > _MAX_SHRINKAGE * squares).any():
+        if np.count_nonzero(self._peaks > _MAX_SHRINKAGE * squares):
             self._rebuild(returns, columns)
 
     def products(self) -> CrossProducts:
@@ -158,10 +190,10 @@ class SlidingScatter:
         mean = self._sums / rows
         matrix = blas.dsyr(-float(rows), mean, a=self._scatter, lower=1)
         if not self._correlation:
-            scale = np.ones(len(mean))
+            scale = _ones(len(mean))
             return CrossProducts(matrix, False, mean, scale, float(matrix.trace()), float(self._peaks.sum()))
         variance = matrix.diagonal() / (rows - 1)
-        if (self._peaks > _MAX_SHRINKAGE**2 * rows * variance).any():  # a column that is nearly all mean
+        if np.count_nonzero(self._peaks > _MAX_SHRINKAGE**2 * rows * variance):  # a column that is nearly all mean
             return fresh_products(self._returns, self._columns, correlation=True)
         scale = np.sqrt(variance)
         matrix /= scale

@@ -1,7 +1,5 @@
 """Keeps BLAS to one thread, which is faster on matrices this small and gives the same digits everywhere."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -13,14 +11,14 @@ def _libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
+class OneBlasThread:
     """Like `threadpool_limits(1)`, but cheap enough to enter on every bar."""
-    threaded = [(library, threads) for library in _libraries() if (threads := library.get_num_threads()) != 1]
-    for library, _ in threaded:
-        library.set_num_threads(1)
-    try:
-        yield
-    finally:
-        for library, threads in threaded:
-            library.set_num_threads(threads)
+
+    def __enter__(self) -> None:
+        self._threaded = [(library, count) for library in _libraries() if (count := library.get_num_threads()) != 1]
+        for library, _ in self._threaded:
+            library.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        for library, count in self._threaded:
+            library.set_num_threads(count)

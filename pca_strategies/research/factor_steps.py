@@ -17,7 +17,7 @@ from ..errors import ConfigError, DataError, suggest
 from ..model.factors import FactorModel
 from ..model.products import CONSTANT_RETURN, standardise
 from ..model.rolling import RollingPCA
-from ..model.threads import one_blas_thread
+from ..model.threads import OneBlasThread
 from ..model.tracking import Tracked, Tracker, unit_columns
 
 MOST_RAW_SERIES = 50
@@ -146,7 +146,7 @@ def rolling_eigenvectors(
     fit = _all_at_once if series <= MOST_RAW_SERIES else _sliding
     tracker, columns, dates = Tracker(count), np.arange(series), changes.index[window - 1 :]
     raw, days = [], list[Tracked]()
-    with one_blas_thread():
+    with OneBlasThread():
         for model in fit(values, window, count, _is_correlation(matrix)):
             days.append(tracker.follow(model, columns))
             raw += [model.vectors.T] if fit is _all_at_once else []

@@ -15,7 +15,7 @@ from ..config.settings import ModelSettings
 from ..data.universe import LoadedUniverse, UniverseSource
 from ..engine.costs import Costs
 from ..errors import UserError
-from ..model.threads import one_blas_thread
+from ..model.threads import OneBlasThread
 from ..research.backtest import Backtest
 from ..research.plan import Plan
 from ..research.statistics import trading_statistics
@@ -82,7 +82,7 @@ class Workshop:
         """The trial's outcome, whether or not it fails."""
         began = time.perf_counter()
         try:
-            with self.code.in_use(), one_blas_thread():
+            with self.code.in_use(), OneBlasThread():
                 kept = self._backtest(job)
         except (Exception, SystemExit) as error:
             return Outcome(job.trial, str(error) if isinstance(error, UserError) else repr(error))

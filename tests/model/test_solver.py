@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import oracle
 from pca_strategies.model.ceiling import Ceiling
+from pca_strategies.model.direct import largest_pairs
 from pca_strategies.model.lanczos import Lanczos
 from pca_strategies.model.products import CrossProducts, fresh_products
 from pca_strategies.model.rolling import RollingPCA
@@ -135,6 +136,19 @@ def test_counts_chosen_by_share_or_noise_edge(n_factors, matrix, shape):
         values = oracle.decompose(returns[end - rows : end], n_factors, matrix)[0]
         assert (count, len(model.eigenvalues)) == (len(values), max(len(values), 9))
         np.testing.assert_allclose(model.eigenvalues[:count], values, rtol=1e-9)
+
+
+@settings(max_examples=400)
+@given(seeds, st.integers(2, 70), st.floats(0, 1), st.sampled_from(["random", "repeated", "blocks", "low rank"]))
+def test_every_direct_route_gives_lapacks_pairs(seed, size, share, kind):
+    random, count = np.random.default_rng(seed), 1 + int(share**2 * (size - 1))
+    spectrum = {"repeated": random.integers(1, 4, size), "low rank": np.arange(size) < 3}.get(kind, random.random(size))
+    basis = np.eye(size) if kind == "blocks" else np.linalg.qr(random.normal(size=(size, size)))[0]
+    matrix = basis * spectrum @ basis.T
+    values, vectors = largest_pairs(np.asfortranarray(np.tril(matrix)), count)
+    np.testing.assert_allclose(values, np.sort(spectrum)[::-1][:count], atol=1e-12)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-12)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(count), atol=1e-11)
 
 
 def test_a_window_of_low_rank_gives_only_the_components_that_it_has():
