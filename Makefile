@@ -28,6 +28,7 @@ format: .venv/installed-dev
 
 benchmark: .venv/installed-benchmark
 	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/sweep.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

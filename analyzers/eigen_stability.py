@@ -38,7 +38,7 @@ class EigenStability(FactorAnalyzer):
         self._ranks.append(tracked.ranks)
         self._similarities.append(tracked.similarity)
         self._shares.append(tracked.model.variance_shares)
-        self._next_down.append(np.array([*widest.eigenvalues, widest.next_eigenvalue])[tracked.ranks])
+        self._next_down.append(np.array([*widest.eigenvalues.tolist(), widest.next_eigenvalue])[tracked.ranks])
         self._absorption.append(sum(model.eigenvalues.tolist()) / (model.total_variance or np.nan))
         self._drift.append(model.vectors, window.columns)
         self._latest = window.columns, tracked

@@ -5,7 +5,7 @@ import array
 import numpy as np
 import pandas as pd
 
-from pca_strategies.arrays import Floats
+from pca_strategies.arrays import Floats, Indices
 from pca_strategies.errors import DataError
 from pca_strategies.model.tracking import Tracked
 from pca_strategies.strategies.window import Window
@@ -28,13 +28,18 @@ class ImpliedShocks(FactorAnalyzer):
             raise DataError(f"implied_shocks has a column '{taken.pop()}' of its own. Rename that symbol.")
         self._by_symbol = array.array("f")  # the largest thing in a run: it grows in place and is never copied
         self._portfolio: list[Floats] = []
+        self._columns: Indices | None = None
 
     def record_factors(self, window: Window, tracked: Tracked) -> None:
         """Note today's shocks."""
         shocks = tracked.model.shocks(self.periods_per_year)
-        rows = np.full((shocks.shape[1], len(self.account.symbols)), np.nan, dtype=np.float32)
-        rows[:, window.columns] = shocks.T
-        self._by_symbol.frombytes(rows.tobytes())
+        if self._columns is not window.columns:
+            self._columns = window.columns
+            self._places = np.full(len(self.account.symbols), len(window))
+            self._places[window.columns] = np.arange(len(window))
+        rows = np.empty((shocks.shape[1], len(window) + 1), dtype=np.float32)  # the last column is for everyone else
+        rows[:, :-1], rows[:, -1] = shocks.T, np.nan
+        self._by_symbol.frombytes(rows.take(self._places, axis=1).tobytes())
         self._portfolio.append(window.held @ shocks)
 
     def stop(self) -> None:

@@ -21,7 +21,7 @@ class Ledger(DailyAnalyzer):
         super().start()
         self._starting_equity = self.account.statement.equity
         self._twin = CostFreeTwin(self.account)
-        self._standing = self._earning = np.zeros(len(self.account.symbols))
+        self._standing, self._earning = np.zeros((2, len(self.account.symbols)))
         self._dates: list[datetime.date] = []
         self._days: list[tuple[float, ...]] = []
 
@@ -30,13 +30,14 @@ class Ledger(DailyAnalyzer):
         today = self.account.statement
         costs = today.commission, today.slippage, today.borrow_fee
         self._dates.append(self.account.bar.date)
-        self._days.append((today.equity, self._unit_pnl(), *costs, today.fills.traded_value, self._twin.follow()))
+        self._days.append((today.equity, self._unit_pnl(), *costs, today.traded_value, self._twin.follow()))
 
     def _unit_pnl(self) -> float:
         """Σ sign(weight[t-2]) · r[t], over the symbols that could be traded on t-1."""
         quotes = self.account.quotes
         earned = float(self._earning.dot(quotes.returns))
-        self._earning = self._standing * quotes.priced
+        self._earning = self._standing
+        self._earning[quotes.unpriced] = 0
         self._standing = self.account.picks
         return earned
 

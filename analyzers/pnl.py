@@ -43,21 +43,23 @@ class PnL(Ledger):
         self._pnl += (pnl := self.account.pnl_by_symbol())
         long_value = np.maximum(statement.shares, 0.0).dot(quotes.mark)
         short_value = abs(np.minimum(statement.shares, 0.0).dot(quotes.mark))
-        self._details.append(_Day(pnl.sum(), long_value, short_value, len(window or ()), self._universe_return()))
+        self._details.append(
+            _Day(float(np.add.reduce(pnl)), long_value, short_value, len(window or ()), self._universe_return())
+        )
         self._record_trades()
         self._events += [*quotes.events(self.account.previous.shares), *statement.close_outs]
 
     def _universe_return(self) -> float:
         """The mean return of the members that were listed at the previous close, across gaps as a holder has it."""
         quotes, members, was_listed = self.account.quotes, self.account.bar.members, self._listed
-        listed = (quotes.mark > 0) & (quotes.bars_unpriced < self.account.execution.delist_after)
+        listed = (quotes.mark > 0.0) & (quotes.bars_unpriced < self.account.execution.delist_after)
         self._listed = listed if members is None else listed & members
         return float(quotes.returns.dot(was_listed)) / max(int(np.count_nonzero(was_listed)), 1)
 
     def _record_trades(self) -> None:
         date, statement = self.account.bar.date, self.account.statement
         if self.account.decided_on == date:
-            chosen = (self.account.target != 0).nonzero()[0]
+            chosen = (self.account.target != 0.0).nonzero()[0]
             self._targets.append((date, chosen, self.account.target[chosen]))
         self._fills.append((date, *statement.fills, statement.cost_of_each_fill()))
         for event in statement.close_outs:
@@ -68,7 +70,9 @@ class PnL(Ledger):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those tables, and `by_symbol`: PnL before costs, and the bars on which each rule kept it out."""
         events = [(event.date, *([value] for value in event[1:])) for event in self._events]
-        reasons = {f"ineligible_{why}": bars for why, bars in zip(REASONS, self.market.screen.ineligible, strict=True)}
+        reasons = {
+            f"ineligible_{why}": bars for why, bars in zip(REASONS, self.market.screen.ineligible(), strict=True)
+        }
         return {
             "daily": self._daily(),
             "by_symbol": pd.DataFrame({"symbol": self.account.symbols, "pnl": self._pnl, **reasons}),

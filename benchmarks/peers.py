@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import COMMAND, Timing, describe_machine, time_process
+from timing import Timing, describe_machine, our_command, parse_with_reference, time_process
 
 SLOW_PEERS = {"article", "backtrader", "bt", "feeds"}  # timed once: each takes about a minute or more
 OURS = {
@@ -27,10 +27,8 @@ OURS = {
 def time_ours(prices: Path, changes: list[str]) -> Timing:
     """One `run --no-report`, with both default analyzers on and every table written."""
     with tempfile.TemporaryDirectory() as scratch:
-        config, out = Path(scratch, "config.yaml"), Path(scratch, "run")
-        config.write_text(json.dumps({"universes": {"sp500": {"source": "files", "path": str(prices)}}}))
-        timing = time_process([COMMAND, "run", config, "--out", out, "--no-report", *changes])
-        summary = json.loads((out / "summary.json").read_text())
+        timing = time_process([*our_command("run", prices, Path(scratch)), *changes])
+        summary = json.loads(Path(scratch, "out/summary.json").read_text())
     return timing._replace(output=str(summary["universes"]["sp500"]["final_equity"]))
 
 
@@ -41,11 +39,7 @@ def main() -> None:
     parser.add_argument(
         "--peers", nargs="*", default=["vectorbt", "script", "backtrader", "feeds", "pca_stat_arb", "all_analyzers"]
     )
-    parser.add_argument("--reference", type=Path, default=Path(__file__).parents[2] / "shared")
-    options = parser.parse_args()
-    prices = (options.reference / "data/prices/sp500.parquet").resolve()
-    if not prices.exists():
-        parser.error(f"{prices} is missing. Give --reference.")
+    options, prices = parse_with_reference(parser)
 
     def time_one(name: str) -> Timing:
         if name in OURS:

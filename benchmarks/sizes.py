@@ -56,7 +56,7 @@ def members(folder: Path) -> dict[str, Any]:
 def cases(folder: Path) -> Iterator[Case]:
     """Each is 500 symbols for 5 years with the default settings, but for what its name says."""
 
-    def backtest(universe: Callable[[], Any] = partial(prices, folder), **config: Any) -> Callable[[], dict[str, Any]]:
+    def backtest(universe: Callable[[], Any] = lambda: prices(folder), **config: Any) -> Callable[[], dict[str, Any]]:
         return lambda: {"universes": {"a": universe()}, **config}
 
     yield "default", "run", backtest()

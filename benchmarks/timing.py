@@ -1,7 +1,10 @@
 """Wall time and peak memory of a whole process."""
 
+import argparse
+import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import time
@@ -10,6 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 COMMAND = Path(sys.executable).with_name("pca-strategies")
+
+# An installed package has its bytecode cached, and so must an editable one for a fair race.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 class Timing(NamedTuple):
@@ -53,6 +59,22 @@ def peak_of_all_processes(arguments: list[str | Path]) -> float:
                 peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
             time.sleep(0.02)
     return peak / 1e6
+
+
+def parse_with_reference(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Path]:
+    """The options, with `--reference` among them, and the file of prices in that folder."""
+    parser.add_argument("--reference", type=Path, default=Path(__file__).parents[2] / "shared")
+    options = parser.parse_args()
+    if not (prices := (options.reference / "data/prices/sp500.parquet").resolve()).exists():
+        parser.error(f"{prices} is missing. Give --reference.")
+    return options, prices
+
+
+def our_command(action: str, prices: Path, scratch: Path, **config: object) -> list[str | Path]:
+    """The command that does `action` on `prices`, with no report, into the new folder `out` in `scratch`."""
+    (scratch / "config.yaml").write_text(json.dumps({"universes": {"sp500": {"path": str(prices)}}, **config}))
+    shutil.rmtree(scratch / "out", ignore_errors=True)
+    return [COMMAND, action, scratch / "config.yaml", "--out", scratch / "out", "--no-report"]
 
 
 def describe_machine() -> str:

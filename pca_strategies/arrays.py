@@ -30,3 +30,9 @@ def read_only(array: _Array) -> _Array:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def frozen(array: _Array) -> _Array:
+    """The same for an array that nobody else has, which needs no view."""
+    array.setflags(write=False)
+    return array

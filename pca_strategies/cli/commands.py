@@ -75,8 +75,7 @@ def sweep(
     document = _document(config, changes)
     name = document.sweep_config()[0].name
 
-    from ..research.catalogue import latest_unfinished, new_folder_in
-    from ..research.run_folder import is_unfinished
+    from ..research.catalogue import is_unfinished, latest_unfinished, new_folder_in
     from ..sweeps import api
     from .terminal import print_sweep
 
@@ -139,10 +138,12 @@ def compare(
 def list_(folder: Annotated[Path, typer.Argument(help="Where the run folders are.")] = RUNS) -> None:
     """List past runs."""
     from ..research.catalogue import list_runs
-    from .terminal import print_frame
+    from .console import print_table
 
     runs = list_runs(folder)
-    print_frame(runs, {}) if len(runs) else print(f"There are no runs in {folder}.")
+    print_table(("folder", "created", "kind", "final equity"), runs) if runs else print(
+        f"There are no runs in {folder}."
+    )
 
 
 @app.command()

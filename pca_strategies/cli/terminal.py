@@ -1,40 +1,29 @@
-"""What a person at a terminal sees. Users' text is never read as markup."""
+"""Results as a person at a terminal sees them."""
 
-import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from rich import box
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..errors import printable
 from ..report.faults import faulty_symbols
 from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE, TRIAL_FORMATS, heading
 from ..research.audit import Audit
 from ..research.quality import quality_summary
 from ..research.targets import Targets
 from ..results import AnyResult, RunResult, SweepResult, TablesResult
+from .console import plain_console, print_table
 
 _UNIVERSES_PER_TABLE = 3
 _BEST_TRIALS = 5
 
 
-class _PlainConsole(Console):
-    def render_str(self, text: str, **options: Any) -> Text:
-        return super().render_str(printable(text), **options)
-
-
-def _console() -> Console:
-    return _PlainConsole(markup=False, highlight=False, emoji=False, soft_wrap=not sys.stdout.isatty())
-
-
 def print_audits(audits: dict[str, Audit]) -> None:
     """For each universe, its faulty symbols, why symbols were left out, and what the audit found."""
-    console = _console()
+    console = plain_console()
     for name, audit in audits.items():
         assert audit.quality is not None
         console.print(f"{name}: data quality", style="bold")
@@ -52,7 +41,7 @@ def print_audits(audits: dict[str, Audit]) -> None:
 
 def print_targets(found: dict[str, Targets], folder: Path) -> None:
     """Each universe's weights and orders, with the notes last, where they will be seen."""
-    console = _console()
+    console = plain_console()
     for name, targets in found.items():
         console.print(f"{name}: weights for the trading day after {targets.data_ends}", style="bold")
         print_frame(targets.weights.drop(columns="date"), {"weight": "{:+.4%}"})
@@ -66,7 +55,7 @@ def print_targets(found: dict[str, Targets], folder: Path) -> None:
 
 def print_study(result: TablesResult) -> None:
     """How much each tracked component explains."""
-    summary, console = result.summary, _console()
+    summary, console = result.summary, plain_console()
     console.print(result.config["name"], style="bold")
     span = f"{summary['first_date']} to {summary['last_date']}"
     console.print(f"{len(summary['series'])} series, {summary['rows']:,} rows, {span}")
@@ -80,7 +69,7 @@ def print_study(result: TablesResult) -> None:
 
 def print_sweep(result: SweepResult) -> None:
     """Each universe's best trials, and whether the very best could be luck."""
-    console, keys = _console(), list(result.config["sweep"])
+    console, keys = plain_console(), list(result.config["sweep"])
     console.print(result.config["name"], style="bold")
     figures = {name: TRIAL_FORMATS[name] for name in ("common_sharpe", "sharpe_before_costs", "final_equity")}
     for name, universe in result.universes.items():
@@ -104,7 +93,7 @@ def print_any(result: AnyResult) -> None:
     elif result.manifest["kind"] == "study":
         print_study(result)
     else:
-        _console().print(
+        plain_console().print(
             f"On the common dates, {result.summary['first_date']} to {result.summary['last_date']}", style="bold"
         )
         shown = ["name", "total_return", "sharpe", "sharpe_before_costs", "max_drawdown"]
@@ -116,25 +105,21 @@ def print_any(result: AnyResult) -> None:
 
 
 def _print_folder(folder: Path | None) -> None:
-    _console().print(f"\nSaved in {folder}", soft_wrap=True)
+    plain_console().print(f"\nSaved in {folder}", soft_wrap=True)
     if folder and (folder / "report.html").exists():
-        _console().print(f"Report: {folder / 'report.html'}", soft_wrap=True)
+        plain_console().print(f"Report: {folder / 'report.html'}", soft_wrap=True)
 
 
 def print_frame(frame: pd.DataFrame, formats: dict[str, str]) -> None:
     """A table whose columns in `formats` are numbers, and whose others are text."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for name in frame.columns:
-        table.add_column(heading(name), justify="right" if name in formats else "left", overflow="fold")
-    for row in frame.itertuples(index=False):
-        cells = zip(frame.columns, row, strict=True)
-        table.add_row(*("" if pd.isna(cell) else formats.get(name, "{}").format(cell) for name, cell in cells))
-    _console().print(table)
+    cells = (zip(frame.columns, row, strict=True) for row in frame.itertuples(index=False))
+    rows = [["" if pd.isna(cell) else formats.get(name, "{}").format(cell) for name, cell in row] for row in cells]
+    print_table([heading(name) for name in frame.columns], rows, [name in formats for name in frame.columns])
 
 
 def print_result(result: RunResult) -> None:
     """The universes side by side, what to make of them, and where the run is saved."""
-    console = _console()
+    console = plain_console()
     summaries = list(result.summary["universes"].items())
     console.print(result.config["name"], style="bold")
     for first in range(0, len(summaries), _UNIVERSES_PER_TABLE):

@@ -1,13 +1,15 @@
 """A universe's prices as one panel."""
 
 import datetime
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Days, Floats, Mask, Names
+from ..arrays import Days, Floats, Mask, Names, read_only
 from ..errors import DataError
 
 
@@ -100,11 +102,11 @@ class Prices:
         """The first row on or after `start`, which without one is the first of all."""
         return int(self.dates.searchsorted(np.datetime64(start))) if start else 0
 
-    def bar(self, row: int) -> Bar:
-        """A copy of one date's values, which holds no reference to any other date's."""
-        panels: tuple[Any, ...] = (self.opens, self.volumes, self.unadjusted_closes, self.members)
-        others = [None if panel is None else panel[row].copy() for panel in panels]
-        return Bar(self.dates[row].item(), self.closes[row].copy(), *others)
+    def bars(self) -> Iterator[Bar]:
+        """Each date's values in turn, read-only."""
+        panels: tuple[Any, ...] = (self.closes, self.opens, self.volumes, self.unadjusted_closes, self.members)
+        rows = [itertools.repeat(None) if panel is None else read_only(panel) for panel in panels]
+        return map(Bar._make, zip(self.dates.tolist(), *rows, strict=False))
 
     def require_opens(self) -> None:
         """Without opens every order at the open would be cancelled, and the run would be a flat line."""

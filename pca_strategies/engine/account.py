@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, read_only
+from ..arrays import Floats, frozen, read_only
 from ..config.settings import ExecutionSettings, Fill
 from ..data.prices import Bar, Prices
 from .statement import Statement
@@ -26,10 +26,12 @@ class Account(ABC):
         previous: the statement of the bar before.
         target: the weights of the latest decision.
         decided_on: the date of that decision.
+        fills_in_parts: whether a symbol may have several fills on one bar.
     """
 
     bar: Bar
     quotes: Quotes
+    fills_in_parts = False
 
     def __init__(
         self, universe: Prices, execution: ExecutionSettings, max_move: float, recording: Recording | None = None
@@ -78,10 +80,12 @@ class Account(ABC):
         return pnl
 
     def go_to(self, weights: Floats) -> None:
-        """Order what it takes to hold `weights` of today's equity at today's closes, for the next bar only."""
-        chosen, wanted = (weights != 0).nonzero()[0], np.zeros(len(weights))
-        wanted[chosen] = weights[chosen] * self.statement.equity / self.quotes.mark[chosen]
-        self.target, self.decided_on = read_only(weights), self.bar.date
+        """Order what it takes to hold `weights` of today's equity at today's closes, for the next bar only.
+
+        The account keeps `weights`.
+        """
+        wanted = weights * self.statement.equity / self.quotes.divisor
+        self.target, self.decided_on = frozen(weights), self.bar.date
         self._orders = wanted - self.statement.shares
         self._send(self._orders)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import read_only
+from ..arrays import frozen
 from ..config.settings import ExecutionSettings
 from .close_outs import Delistings, apply_close_outs, liquidation
 from .costs import Costs
@@ -18,7 +18,7 @@ class Book:
     """
 
     def __init__(self, symbols: int, execution: ExecutionSettings) -> None:
-        self.statement = Statement(read_only(np.zeros(symbols)), execution.cash, execution.cash)
+        self.statement = Statement(frozen(np.zeros(symbols)), execution.cash, execution.cash)
         self._has_traded = False
         self._costs = Costs.of(execution)
         self._delistings = Delistings(execution)
@@ -32,16 +32,18 @@ class Book:
             return self.statement
 
         borrow_fee = self._costs.borrow_fee(before.shares, quotes)
-        traded = fills.traded_value
+        traded = fills.value()
         commission, slippage = traded * self._costs.commission, traded * self._costs.slippage
         cash = before.cash - borrow_fee - commission - slippage - float(fills.shares.dot(fills.prices))
         held = before.shares + fills.net_shares(len(before.shares))
 
-        close_outs = self._delistings.check(held, quotes)
-        cash += apply_close_outs(close_outs, held)
+        if close_outs := self._delistings.check(held, quotes):
+            cash += apply_close_outs(close_outs, held)
         equity = cash + float(held.dot(quotes.mark))
         if equity <= 0:
             close_outs += liquidation(held, quotes)
             cash, held = equity, np.zeros(len(held))
-        self.statement = Statement(read_only(held), cash, equity, fills, commission, slippage, borrow_fee, close_outs)
+        self.statement = Statement(
+            frozen(held), cash, equity, fills, traded, commission, slippage, borrow_fee, close_outs
+        )
         return self.statement

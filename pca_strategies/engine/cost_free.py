@@ -25,11 +25,12 @@ class CostFreeTwin:
         account, ours = self._account, self._book.statement
         if account.previous.ruined:
             return ours.equity
-        fills = account.statement.fills
+        columns, shares, prices = account.statement.fills
         # A symbol's trades also bring our position into proportion with the account's, each doing its share.
-        drift = account.previous.shares * self._scale - ours.shares
-        shares = fills.shares * self._scale + drift[fills.columns] / np.bincount(fills.columns)[fills.columns]
-        ours = self._book.settle(account.quotes, Fills(fills.columns, shares, fills.prices))
+        drift = (account.previous.shares * self._scale - ours.shares)[columns]
+        if account.fills_in_parts:
+            drift /= np.bincount(columns)[columns]
+        ours = self._book.settle(account.quotes, Fills(columns, shares * self._scale + drift, prices))
 
         if account.decided_on in (None, account.bar.date) and not account.statement.ruined:
             self._scale = ours.equity / account.statement.equity

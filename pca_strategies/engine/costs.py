@@ -28,5 +28,5 @@ class Costs:
 
     def borrow_fee(self, held: Floats, quotes: Quotes) -> float:
         """Short market value at the previous close · rate · calendar days / 365, for `held` (symbols,)."""
-        short_value = abs(float(np.minimum(held, 0).dot(quotes.previous_mark))) if self.borrowing else 0.0
+        short_value = abs(float(np.minimum(held, 0.0).dot(quotes.previous_mark))) if self.borrowing else 0.0
         return short_value * self.borrowing * quotes.days / _DAYS_PER_YEAR

@@ -23,6 +23,8 @@ class OrderAccount(Account):
         feeds: each symbol's feed, or None if it has no bars.
     """
 
+    fills_in_parts = True
+
     def __init__(
         self, strategy: bt.Strategy, feeds: list[Any], universe: Prices, execution: ExecutionSettings, max_move: float
     ) -> None:
@@ -81,7 +83,16 @@ class OrderAccount(Account):
         fills, slippage = Fills(columns.astype(np.intp), shares, prices), float(costs.sum() * slippage_share)
         cash, equity, commission = self._broker.getcash(), self._broker.getvalue(), float(costs.sum()) - slippage
         self.statement = Statement(
-            read_only(self.held()), cash, equity, fills, commission, slippage, borrow_fee, close_outs, costs
+            read_only(self.held()),
+            cash,
+            equity,
+            fills,
+            fills.value(),
+            commission,
+            slippage,
+            borrow_fee,
+            close_outs,
+            costs,
         )
         self._read_own_orders()
 

@@ -75,7 +75,7 @@ class PanelAccount(Account):
         """Settle `bar`. An order for a symbol that has no price on it is cancelled."""
         self._deliver(bar)
         orders, prices, self._open_orders = self._open_orders, self._fill_prices(), self._no_orders
-        filled = ((orders != 0) & (prices > 0)).nonzero()[0]
+        filled = ((orders != 0.0) & (self.quotes.priced if prices is self.quotes.close else prices > 0)).nonzero()[0]
         self.statement = self._book.settle(self.quotes, Fills(filled, orders[filled], prices[filled]))
 
     def _send(self, orders: Floats) -> None:
@@ -96,13 +96,14 @@ class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
     def start(self) -> None:
         """Open a new account, so that a Cerebro can be run again."""
         self.account = PanelAccount(self._feed.prices, *self._terms)
+        self._bars = self._feed.prices.bars()
 
     def next(self) -> None:
         """Settle the bar that the feed has just moved to. Cerebro calls this before any strategy."""
         if self.account.bars == 0:
             self._check_guests()
         if self.account.bars < len(self._feed):
-            self.account.advance(self._feed.prices.bar(self.account.bars))
+            self.account.advance(next(self._bars))
 
     def _check_guests(self) -> None:
         """Refuse whatever would see no orders, positions or prices here, and report nonsense without a word."""

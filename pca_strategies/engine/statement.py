@@ -16,14 +16,13 @@ class Fills(NamedTuple):
     shares: Floats
     prices: Floats
 
-    @property
-    def traded_value(self) -> float:
+    def value(self) -> float:
         """Σ |shares| · price."""
         return float(np.abs(self.shares).dot(self.prices))
 
     def net_shares(self, symbols: int) -> Floats:
         """(symbols,) the shares bought less the shares sold."""
-        return np.asarray(np.bincount(self.columns, self.shares, symbols), dtype=np.float64)
+        return np.bincount(self.columns, self.shares, symbols) if len(self.shares) else np.zeros(symbols)  # type: ignore[return-value]
 
 
 NO_FILLS = Fills(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
@@ -35,6 +34,7 @@ class Statement(NamedTuple):
     Attributes:
         shares: (symbols,) held, negative when short.
         fills: the orders that were filled.
+        traded_value: their `value`.
         commission, slippage: what they cost in all.
         fill_costs: (trades,) what each cost, where that is not in proportion to its value.
         close_outs: delistings, returns from a halt, and the positions of a ruined account.
@@ -44,6 +44,7 @@ class Statement(NamedTuple):
     cash: float
     equity: float
     fills: Fills = NO_FILLS
+    traded_value: float = 0.0
     commission: float = 0.0
     slippage: float = 0.0
     borrow_fee: float = 0.0
@@ -54,8 +55,8 @@ class Statement(NamedTuple):
         """(trades,) commission plus slippage."""
         if self.fill_costs is not None:
             return self.fill_costs
-        values = np.abs(self.fills.shares) * self.fills.prices
-        return values * ((self.commission + self.slippage) / (values.sum() or 1))
+        rate = (self.commission + self.slippage) / (self.traded_value or 1)
+        return np.abs(self.fills.shares) * self.fills.prices * rate
 
     def weights(self, marks: Floats) -> Floats:
         """(symbols,) each position's value at `marks` as a fraction of equity, negative when short."""

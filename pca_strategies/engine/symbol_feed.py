@@ -43,8 +43,8 @@ def symbol_feeds(prices: Prices, max_move: float) -> list[SymbolFeed | None]:
     blank = np.full(prices.closes.shape, np.nan)
     tape = Tape(prices.close_before, max_move)
     closes, opens, good = np.empty_like(blank), np.empty_like(blank), np.empty(blank.shape, dtype=bool)
-    for row in range(len(prices.dates)):
-        quotes = tape.read(prices.bar(row), with_opens=True)
+    for row, bar in enumerate(prices.bars()):
+        quotes = tape.read(bar, with_opens=True)
         closes[row], good[row] = quotes.mark, quotes.priced
         opens[row] = np.where(np.isnan(quotes.open), quotes.mark, quotes.open)
     highs, lows, volumes = (

@@ -1,8 +1,6 @@
 """Screens each bar's prices, so that a one-day bad tick is never traded or valued."""
 
 import datetime
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +11,16 @@ from ..data.quality import SMALLEST_SPLIT, looks_like_split
 from .events import Event, EventKind
 
 
-@dataclass(frozen=True)
-class Quotes:
+class Quotes(NamedTuple):
     """One bar's prices as the books see them. Arrays have shape (symbols,).
 
     Attributes:
         days: calendar days since the previous bar.
         close, open: prices that can be traded, NaN where missing or suspect.
         mark, previous_mark: the last close that was not suspect, today and on the previous bar; 0 if none.
-        priced: where there is such a close today.
+        divisor: `mark`, but infinite where there is none.
+        returns: from mark to mark: zero for a symbol with no price today, or none before today.
+        priced, unpriced: where there is such a close today, and the columns where there is not.
         bars_unpriced: how many bars in a row, ending today, have had none.
         oddities: (kind, column, price) of each suspect price, and of each mark that moved suspiciously.
     """
@@ -32,19 +31,12 @@ class Quotes:
     open: Floats
     mark: Floats
     previous_mark: Floats
+    divisor: Floats
+    returns: Floats
     priced: Mask
+    unpriced: Indices
     bars_unpriced: Indices
     oddities: list[tuple[EventKind, int, float]]
-
-    @cached_property
-    def returns(self) -> Floats:
-        """From mark to mark: zero for a symbol with no price today, or none before today."""
-        return (self.mark - self.previous_mark) / np.where(self.previous_mark, self.previous_mark, np.inf)
-
-    @cached_property
-    def unpriced(self) -> Indices:
-        """The columns that have no price today."""
-        return (~self.priced).nonzero()[0]
 
     def events(self, held: Floats) -> list[Event]:
         """The oddities, with what each did to the shares `held` (symbols,) coming into the bar."""
@@ -57,11 +49,10 @@ class Quotes:
 
 
 class _Reading(NamedTuple):
-    """One bar's quotes, with each symbol's last real close and its last that was not suspect."""
+    """One bar's quotes, and each symbol's last real close where that is not its mark."""
 
     quotes: Quotes
-    last_real: Floats
-    last_good: Floats
+    last_real: Floats | None
 
 
 Recording = dict[tuple[datetime.date, float, bool], _Reading]
@@ -82,9 +73,9 @@ class Tape:
     def __init__(self, earlier_close: Floats, max_move: float, recording: Recording | None = None) -> None:
         self.max_move = max_move
         self._recording = recording
-        self._last_real = self._last_good = earlier_close
+        self._last_real: Floats | None = None
         self._no_prices = np.full(len(earlier_close), np.nan)
-        self._mark = np.nan_to_num(earlier_close)
+        self._mark, self._divisor = np.fmax(earlier_close, 0.0), np.fmin(earlier_close, np.inf)
         self._bars_unpriced = np.zeros(len(earlier_close), dtype=np.intp)
         self._date: datetime.date | None = None
 
@@ -93,8 +84,9 @@ class Tape:
         kept, key = {} if self._recording is None else self._recording, (bar.date, self.max_move, with_opens)
         if key not in kept:
             kept[key] = self._quote(bar, with_opens)
-        quotes, self._last_real, self._last_good = kept[key]
-        self._date, self._mark, self._bars_unpriced = bar.date, quotes.mark, quotes.bars_unpriced
+        quotes, self._last_real = kept[key]
+        self._date, self._bars_unpriced = bar.date, quotes.bars_unpriced
+        self._mark, self._divisor = quotes.mark, quotes.divisor
         return quotes
 
     def _quote(self, bar: Bar, with_opens: bool) -> _Reading:
@@ -106,22 +98,30 @@ class Tape:
             opening = self._screen(np.where(unpriced, np.nan, bar.open), "suspect_open", oddities)
 
         days = (bar.date - (self._date or bar.date)).days
-        last_real = last_good = np.where(unpriced, self._last_good, close)
-        if close is not bar.close or self._last_real is not self._last_good:  # they differ only after a suspect close
-            last_real = np.where(np.isnan(bar.close), self._last_real, bar.close)
-            last_real = last_good if np.array_equal(last_real, last_good, equal_nan=True) else last_real
-        mark, bars_unpriced = np.fmax(last_good, 0.0), (self._bars_unpriced + 1) * unpriced
-        quotes = Quotes(bar.date, days, close, opening, mark, self._mark, ~unpriced, bars_unpriced, oddities)
-        return _Reading(quotes, last_real, last_good)
+        mark, bars_unpriced = np.where(unpriced, self._mark, close), (self._bars_unpriced + 1) * unpriced
+        last_real = None
+        if close is not bar.close or self._last_real is not None:  # it differs from the mark only after a suspect close
+            last_real = np.where(
+                np.isnan(bar.close), self._mark if self._last_real is None else self._last_real, bar.close
+            )
+            last_real = None if np.array_equal(last_real, mark) else last_real
+        marks = mark, self._mark, np.where(unpriced, self._divisor, close), (mark - self._mark) / self._divisor
+        quotes = Quotes(
+            bar.date, days, close, opening, *marks, ~unpriced, unpriced.nonzero()[0], bars_unpriced, oddities
+        )
+        return _Reading(quotes, last_real)
 
     def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[tuple[EventKind, int, float]]) -> Floats:
         """`prices` with the suspect ones blanked. Those go into `oddities`, with every close that is odd but stands."""
-        odd = moved_beyond(prices, self._last_good, min(self.max_move, SMALLEST_SPLIT)).nonzero()[0]
+        limit = min(self.max_move, SMALLEST_SPLIT)
+        odd = ((prices > limit * self._divisor) | (self._mark > limit * prices)).nonzero()[0]
         if not len(odd):
             return prices
-        price, reference = prices[odd], self._last_good[odd]
+        price, reference = prices[odd], self._mark[odd]
         jumped = moved_beyond(price, reference, self.max_move)
-        suspect = jumped & moved_beyond(price, self._last_real[odd], self.max_move)
+        suspect = jumped & moved_beyond(
+            price, reference if self._last_real is None else self._last_real[odd], self.max_move
+        )
         kinds: dict[EventKind, Mask] = {if_suspect: suspect}
         if if_suspect == "suspect_close":
             kinds |= {"large_move": jumped & ~suspect, "possible_split": ~jumped & looks_like_split(price, reference)}

@@ -65,4 +65,4 @@ class FactorModel:
 
     def shocks(self, periods: float) -> Floats:
         """(symbols, components) each symbol's return in a one-standard-deviation move over `periods` bars."""
-        return self.loadings * np.sqrt(periods * self.eigenvalues)
+        return (self.vectors.T * self.scale * np.sqrt(periods * self.eigenvalues)[:, None]).T

@@ -1,6 +1,7 @@
 """The window of closes and returns, and which symbols have a history fit for the model."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -28,11 +29,12 @@ class History:
         self.bars = 0
         self._lookback = lookback
         self._max_move = max_move
-        self._real_needed = math.ceil(round(min_coverage * lookback, 9))
+        self._surely_no_jump = 0.99 * (1 - 1 / max_move)
+        self._most_missing = lookback - math.ceil(round(min_coverage * lookback, 9))
         self._closes = Trail(lookback, width)
         self._returns = Trail(lookback - 1, width)
-        self._was_real: list[Mask] = []
-        self._real_count = np.zeros(width, dtype=np.intp)
+        self._was_missing: deque[Mask] = deque()
+        self._missing_count = np.zeros(width, dtype=np.intp)
         self._last_close = earlier_close
         # The latest bar whose return was too large, and the latest whose return was not zero.
         self._last_jump = np.zeros(width, dtype=np.intp)
@@ -40,21 +42,22 @@ class History:
 
     def append(self, close: Floats) -> None:
         """Add today's closes, shape (symbols,), NaN where missing."""
-        real = ~np.isnan(close)
-        previous = self._last_close
-        self._last_close = filled = np.where(real, close, previous)
+        missing, previous = np.isnan(close), self._last_close
+        self._last_close = filled = np.where(missing, previous, close)
         with np.errstate(over="ignore"):
-            returns = np.minimum(filled / previous - 1, _LARGEST_RETURN)
-            self._last_jump[moved_beyond(filled, previous, self._max_move)] = self.bars
-        returns[np.isnan(previous)] = 0
-        self._last_change[returns != 0] = self.bars
+            returns = filled / previous - 1.0
+            returns[np.isnan(previous)] = 0
+            if not np.maximum.reduce(np.abs(returns)) < self._surely_no_jump:
+                self._last_jump[moved_beyond(filled, previous, self._max_move)] = self.bars
+                returns = np.minimum(returns, _LARGEST_RETURN)
+        self._last_change[returns != 0.0] = self.bars
         self._closes.append(filled)
         self._returns.append(returns)
 
-        self._was_real.append(real)
-        self._real_count += real
-        if len(self._was_real) > self._lookback:
-            self._real_count -= self._was_real.pop(0)
+        self._was_missing.append(missing)
+        self._missing_count += missing
+        if len(self._was_missing) > self._lookback:
+            self._missing_count -= self._was_missing.popleft()
         self.bars += 1
 
     @property
@@ -76,9 +79,9 @@ class History:
         """For each of `RULES`, (symbols,) those that fail it today."""
         first_bar = self.bars - self._lookback
         return [
-            ~self._was_real[-1],
+            self._was_missing[-1],
             np.isnan(self.closes[0]),
-            self._real_count < self._real_needed,
+            self._missing_count > self._most_missing,
             self._last_jump > first_bar,
             self._last_change <= first_bar,
         ]

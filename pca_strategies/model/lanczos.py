@@ -7,6 +7,7 @@ arguments are slow too: the trailing 0s and 1s are unit strides, "lower triangle
 import itertools
 import math
 import operator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -22,6 +23,21 @@ _NEXT_RESIDUAL = 1e-3  # relative; the error of an eigenvalue goes as the square
 _LEVEL_BELOW = 0.5  # the share of the gap under the last wanted eigenvalue at which a new ceiling is put
 
 
+class _Room(NamedTuple):
+    """The Lanczos vectors, the matrix times each, and the views of them that each step uses."""
+
+    basis: Floats
+    images: Floats
+    steps: list[tuple[Floats, Floats, Floats, Floats]]
+
+    @classmethod
+    def of(cls, limit: int, size: int) -> "_Room":
+        basis, images = np.zeros((limit + 2, size)), np.zeros((limit, size))
+        return cls(
+            basis, images, [(basis[at + 2], images[at], basis[: at + 2], basis[: at + 2].T) for at in range(limit)]
+        )
+
+
 class Lanczos:
     """Solves a sequence of similar problems, and learns from each how many steps the next will take.
 
@@ -32,6 +48,7 @@ class Lanczos:
     def __init__(self) -> None:
         self.ceiling: Ceiling | None = None
         self._expected_steps = 0
+        self._room: _Room | None = None
 
     def solve(self, products: CrossProducts, count: int, start: Floats) -> tuple[Floats, Floats] | None:
         """The `count` largest eigenvalues and an estimate of the next, and `count` vectors; None if unproved.
@@ -40,27 +57,28 @@ class Lanczos:
         """
         matrix, size = products.matrix, len(start)
         limit = min(size // 2, 40 + size // 5)  # beyond this LAPACK is faster
-        symv, gemv, axpy, dot, scale = blas.dsymv, blas.dgemv, blas.daxpy, blas.ddot, blas.dscal
+        symv, gemv, axpy, dot, scale, copy = blas.dsymv, blas.dgemv, blas.daxpy, blas.ddot, blas.dscal, blas.dcopy
         diagonal, off_diagonal = np.empty(limit), np.empty(limit)
         exhausted = 1e-14 * products.magnitude
         next_check = min(max(self._expected_steps, count + 2), limit)
 
         # Keeping every vector orthogonal to a constant one centres a Gram matrix at no cost.
-        basis, images = np.empty((limit + 2, size)), np.empty((limit, size))
+        if not self._room or self._room.images.shape[1] != size:
+            self._room = _Room.of(limit, size)
+        basis, images, steps_room = self._room
         basis[0] = constant = size**-0.5 if products.is_gram else 0.0
         image = np.subtract(start, constant**2 * start.sum(), out=basis[1])
         current, norm = basis[0], dot(image, image) ** 0.5
         if norm == 0:
             return None
-        for steps in range(1, limit + 1):
+        for steps, (target, kept, spanned, spanned_columns) in enumerate(steps_room, 1):
             previous, current = current, scale(1 / norm, image)
-            image = symv(1.0, matrix, current, 0.0, basis[steps + 1], 0, 1, 0, 1, 1, 1)
-            images[steps - 1] = image
+            image = symv(1.0, matrix, current, 0.0, target, 0, 1, 0, 1, 1, 1)
+            copy(image, kept)
             axpy(previous, image, size, -norm)
             diagonal[steps - 1] = along = dot(image, current)
             axpy(current, image, size, -along)
-            spanned = basis[: steps + 1]
-            gemv(-1.0, spanned.T, spanned.dot(image), 1.0, image, 0, 1, 0, 1, 0, 1)
+            gemv(-1.0, spanned_columns, spanned.dot(image), 1.0, image, 0, 1, 0, 1, 0, 1)
             off_diagonal[steps - 1] = norm = dot(image, image) ** 0.5
             if not norm > exhausted:
                 return None
@@ -85,8 +103,7 @@ class Lanczos:
                 vectors, allowed = mixes.dot(spanned[1:]), _VECTOR_ERROR * np.array(gaps)
                 if not _residuals_within(allowed, mixes.dot(images[:steps]), values[:-1], vectors, constant):
                     return None
-                if not self.ceiling:
-                    self.ceiling = Ceiling.prove(level, products, values[:-1], vectors.T)
+                self.ceiling = self.ceiling or Ceiling.prove(level, products, values[:-1], vectors.T)
                 return (values, vectors.T) if self.ceiling else None
             next_check = min(steps + 2 + steps // 16, limit)
         return None

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, frozen
 from .direct import by_svd, largest_pairs
 from .factors import FactorModel, count_explaining
 from .lanczos import Lanczos
@@ -81,9 +81,8 @@ class RollingPCA:
         degrees = len(returns) - 1
         following = max(float(values[kept]), 0) / degrees if kept < len(values) else 0.0
         arrays = products.mean, products.scale, values[:kept] / degrees, vectors
-        for array in arrays:
-            array.setflags(write=False)
-        model = FactorModel(*arrays, trace / degrees, following)
+        mean, scale, eigenvalues, vectors = map(frozen, arrays)
+        model = FactorModel(mean, scale, eigenvalues, vectors, trace / degrees, following)
         if self._lanczos.ceiling and not self._correlation:  # a correlation's rows are all rescaled on every bar
             self._lanczos.ceiling.anchor(returns, columns, model)
         return model, min(count, kept)

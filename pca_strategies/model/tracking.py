@@ -51,12 +51,14 @@ class Tracker:
         cosines = self._cosines(today, columns)
         order = best_matching(np.abs(cosines))
         matched = cosines[self._places, order]
-        similarity = np.minimum(np.abs(matched), 1)
+        similarity = np.minimum(np.abs(matched), 1.0)
         today = today.T.take(order, axis=0).T
-        if not matched.all():  # nothing to continue: sign it so that its loadings sum to zero or more
+        if np.count_nonzero(matched) < len(
+            matched
+        ):  # nothing to continue: sign it so that its loadings sum to zero or more
             matched = np.where(matched == 0, today.sum(axis=0), matched)
             similarity[~self._vectors.any(axis=0)] = np.nan
-        today *= np.copysign(1, matched)
+        today *= np.copysign(1.0, matched)
         self._columns, self._vectors = columns, today
 
         taken = slice(None) if available == self._components else order < available
@@ -69,7 +71,9 @@ class Tracker:
         if columns.tobytes() == self._columns.tobytes():
             cosines: Floats = self._vectors.T.dot(today)
             return cosines
-        _, then, now = np.intersect1d(self._columns, columns, assume_unique=True, return_indices=True)
+        places = np.minimum(columns.searchsorted(self._columns), len(columns) - 1)
+        then = (columns[places] == self._columns).nonzero()[0]
+        now = places[then]
         return unit_columns(self._vectors[then]).T @ unit_columns(today[now])
 
 

@@ -10,7 +10,7 @@ class Trail:
 
     def __init__(self, length: int, width: int) -> None:
         self._length = length
-        self._buffer = np.empty((0, width))
+        self._buffer = self._shown = np.empty((0, width))
         self._end = 0
 
     def append(self, row: Floats) -> None:
@@ -18,7 +18,8 @@ class Trail:
         if self._end == len(self._buffer):
             kept = self.rows
             self._end = len(kept)
-            self._buffer = np.zeros((2 * self._end + 1, kept.shape[1]))
+            self._buffer = np.zeros((3 * self._end + 1, kept.shape[1]))
+            self._shown = read_only(self._buffer)
             self._buffer[: self._end] = kept
         self._buffer[self._end] = row
         self._end += 1
@@ -26,4 +27,4 @@ class Trail:
     @property
     def rows(self) -> Floats:
         """Up to `length` rows, oldest first, contiguous and read-only."""
-        return read_only(self._buffer[max(self._end - self._length, 0) : self._end])
+        return self._shown[max(self._end - self._length, 0) : self._end]

@@ -1,5 +1,6 @@
 """From a config to a result."""
 
+import gc
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,6 +31,8 @@ from .run_folder import save_run
 from .staging import check_free
 from .targets import Targets, next_targets
 
+_PRICES_WORTH_FREEING = 3_000_000
+
 
 def run(
     config: ConfigSource | Document,
@@ -58,6 +61,9 @@ def run(
     backtests = load_backtests(plan)
     universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
     manifest = new_manifest("backtest", {backtest.universe: fingerprint(backtest.prices) for backtest in backtests})
+    if folder and sum(backtest.prices.closes.size for backtest in backtests) > _PRICES_WORTH_FREEING:
+        backtests.clear()  # saving takes as much memory again as the largest table
+        gc.collect()
     files = filter(None, (plugin_file(plugin.name) for plugin in (plan.strategy, *plan.analyzers)))
     manifest["code"] = {file: file_hash(Path(file)) for file in files}
     result = RunResult(resolved, manifest, universes)

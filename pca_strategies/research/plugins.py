@@ -9,7 +9,7 @@ import types
 from collections.abc import Mapping
 from contextvars import ContextVar
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, distribution, entry_points
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,10 +29,10 @@ PINNED_SOURCES: ContextVar[Mapping[str, bytes]] = ContextVar("pinned_sources")
 
 
 @cache
-def _installed() -> dict[Kind, dict[str, EntryPoint]]:
-    every = entry_points()
-    kinds: tuple[Kind, ...] = ("strategies", "analyzers")
-    return {kind: {point.name: point for point in every.select(group=f"pca_strategies.{kind}")} for kind in kinds}
+def _entry_points(kind: Kind, only_ours: bool) -> dict[str, EntryPoint]:
+    """Ours are found without a search of every installed package."""
+    points = distribution("pca-strategies").entry_points if only_ours else entry_points()
+    return {point.name: point for point in points.select(group=f"pca_strategies.{kind}")}
 
 
 def plugin_file(name: str) -> str | None:
@@ -59,9 +59,9 @@ def _subclasses(module: object, kind: Kind) -> dict[str, type]:
 
 
 def _named(kind: Kind, name: str, key: Key) -> Any:
-    points = _installed()[kind]
-    if name in points:
-        return points[name].load()
+    for only_ours in (True, False):
+        if name in (points := _entry_points(kind, only_ours)):
+            return points[name].load()
     stock = _subclasses(getattr(bt, kind), kind)
     for stock_name, plugin in stock.items():
         if stock_name.lower().replace("_", "") == name.rpartition(".")[2].lower().replace("_", ""):

@@ -14,11 +14,10 @@ from ..errors import ConfigError, RunFolderError
 from ..paths import user_path
 from ..replacing import replacing
 from ..results import AnyResult, RunResult, SweepResult, TablesResult, UniverseResult
+from .catalogue import is_unfinished
 from .manifest import FORMAT_VERSION
 from .staging import staged
 from .table_files import read_table, table_path, write_spreadsheet, write_tables
-
-JOURNAL = "unfinished.sqlite"
 
 Result = TypeVar("Result", RunResult, SweepResult, TablesResult)
 
@@ -61,11 +60,6 @@ def rebuild_report(result: AnyResult) -> None:
             _write_report(result, partial)
     except OSError as error:
         raise RunFolderError(f"cannot write the report in {result.folder}: {error.strerror}.") from None
-
-
-def is_unfinished(folder: Path) -> bool:
-    """Whether `folder` holds a sweep that is running, or was stopped."""
-    return (folder / JOURNAL).is_file() and not (folder / "manifest.json").is_file()
 
 
 def _write_json(value: Any, path: Path) -> None:

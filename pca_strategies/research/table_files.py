@@ -1,7 +1,9 @@
 """One table as one file: CSV for those that people open in a spreadsheet, and Parquet for the rest."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 _CSV_TABLES = ("daily", "variance")  # they hold no text
+_COLUMNS_AT_ONCE = 16  # a cache line of a table that is stored by rows
 _CSV_TYPES = {"date": pa.timestamp("ns"), "eligible": pa.int64(), "component": pa.int64()}
 
 
@@ -27,11 +30,19 @@ def write_tables(tables: dict[Path, pd.DataFrame]) -> None:
 
 
 def _columns(table: pd.DataFrame, as_csv: bool) -> dict[str, pa.Array]:
-    # Column by column, pyarrow takes a third of the time that it takes over a wide DataFrame.
-    return {
-        str(name): pa.array(cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array, from_pandas=as_csv)
-        for name, cells in table.items()
-    }
+    """Pyarrow's own conversion takes several times as long over a wide DataFrame."""
+    arrays, kinds = list[Any](), list(table.dtypes)
+    for kind, group in itertools.groupby(range(len(kinds)), kinds.__getitem__):
+        places = list(group)
+        if isinstance(kind, np.dtype) and kind.kind == "f" and len(places) > _COLUMNS_AT_ONCE:
+            block = table.iloc[:, places[0] : places[-1] + 1].to_numpy()
+            for first in range(0, len(places), _COLUMNS_AT_ONCE):
+                arrays += [*block[:, first : first + _COLUMNS_AT_ONCE].copy().T.copy()]
+        else:
+            arrays += [
+                x.to_numpy() if isinstance(kind, np.dtype) else x.array for _, x in table.iloc[:, places].items()
+            ]
+    return {str(name): pa.array(x, from_pandas=as_csv) for name, x in zip(table.columns, arrays, strict=True)}
 
 
 def _write(columns: dict[str, pa.Array], path: Path) -> None:

@@ -10,9 +10,11 @@ from ..arrays import Floats, Names
 from ..errors import StrategyError
 from .window import Window
 
+_FLOAT = np.dtype(float)
+
 
 def ask(method: Callable[[Window], Any], window: Window, universe: Names, if_absent: float) -> Floats:
-    """Call `method`, and give its answer as (eligible,) floats.
+    """Call `method`, and give its answer as (eligible,) floats, which may be its own array.
 
     A Series or a dict is matched to `window.symbols` by its labels, with `if_absent` for those it lacks.
     Labels of the `universe` that are not eligible today are ignored.
@@ -22,6 +24,8 @@ def ask(method: Callable[[Window], Any], window: Window, universe: Names, if_abs
     except Exception as error:
         error.add_note(f"on the bar of {window.date}")
         raise
+    if type(answer) is np.ndarray and answer.dtype == _FLOAT and answer.shape == window.columns.shape:
+        return answer
     if isinstance(answer, Mapping):
         answer = pd.Series(dict(answer), dtype=object)
     if isinstance(answer, pd.Series) and not (len(answer) and pd.api.types.is_integer_dtype(answer.index)):

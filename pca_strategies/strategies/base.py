@@ -5,7 +5,7 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-from ..arrays import Floats, read_only
+from ..arrays import Floats, frozen
 from ..config.run import check_params
 from ..config.settings import ExecutionSettings, ModelSettings, PortfolioSettings, TradingSettings
 from ..config.validation import Settings
@@ -63,7 +63,7 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         target[window.columns] = self._decide(window)
         if self._trading.max_weight is not None:
             target = target.clip(-self._trading.max_weight, self._trading.max_weight)
-        self._account.go_to(target * (1 - self._trading.cash_buffer))
+        self._account.go_to(target * (1 - self._trading.cash_buffer) if self._trading.cash_buffer else target)
 
     def stop(self) -> None:
         """A run that could never trade is an error, not a flat line."""
@@ -122,8 +122,10 @@ class RankingStrategy(PortfolioStrategy):
 
     def weights(self, window: Window) -> Floats:
         """Today's scores put through the portfolio rules."""
-        longs, shorts = portfolio.select(self.scores, self._sides_before[window.columns], self._rules)
-        self._sides[window.columns[longs]], self._sides[window.columns[shorts]] = 1, -1
+        sides_before = self._sides_before[window.columns] if self._has_memory else None
+        longs, shorts = portfolio.select(self.scores, sides_before, self._rules)
+        if self._has_memory:
+            self._sides[window.columns[longs]], self._sides[window.columns[shorts]] = 1, -1
         weights = portfolio.weigh(longs, shorts, self.scores, window, self._rules)
         if self._rules.neutralize and weights.any():
             return portfolio.neutralize(weights, np.concatenate([longs, shorts]), window, self._rules.neutralize)
@@ -134,6 +136,7 @@ class RankingStrategy(PortfolioStrategy):
         self._rules = PortfolioSettings.pick(self.p._getkwargs()).check()
         self._market.reserve(self._rules.neutralize)
         self._sides = np.zeros(len(self._account.symbols))
+        self._has_memory = portfolio.has_memory(self._rules)
         self._most_scored = 0
 
     def _observe(self, window: Window) -> None:
@@ -141,11 +144,13 @@ class RankingStrategy(PortfolioStrategy):
         scores = ask(self.score, window, self._account.symbols, if_absent=np.nan) if window else np.empty(0)
         if self._rules.weighting == "score" and np.isinf(scores).any():
             raise wrong_answer(self.score, window, "infinity, which `weighting: score` cannot weigh")
-        self.scores = read_only(self._rules.direction * scores)
-        self._most_scored = max(self._most_scored, len(scores) - int(np.count_nonzero(np.isnan(scores))))
+        self.scores = frozen(scores.copy() if self._rules.direction == 1 else -scores)
+        if self._most_scored < len(scores):
+            self._most_scored = max(self._most_scored, len(scores) - int(np.count_nonzero(np.isnan(scores))))
 
     def _decide(self, window: Window) -> Floats:
-        self._sides_before, self._sides = self._sides, np.zeros(len(self._sides))
+        if self._has_memory:
+            self._sides_before, self._sides = self._sides, np.zeros(len(self._sides))
         return super()._decide(window)
 
     def _check_breadth(self) -> None:

@@ -16,8 +16,13 @@ def names_needed(rules: PortfolioSettings) -> int:
     return rules.top_n * (2 if rules.sides == "both" else 1)
 
 
-def select(scores: Floats, sides_before: Floats, rules: PortfolioSettings) -> tuple[Indices, Indices]:
-    """The longs and the shorts, most extreme first. `sides_before` is +1, -1 or 0 for the last picks."""
+def has_memory(rules: PortfolioSettings) -> bool:
+    """Whether `select` needs to know the last picks."""
+    return not (rules.exit_n is None and rules.min_score is None and rules.exit_score is None)
+
+
+def select(scores: Floats, sides_before: Floats | None, rules: PortfolioSettings) -> tuple[Indices, Indices]:
+    """The longs and the shorts, most extreme first. `sides_before` is +1, -1 or 0 for the last picks, if needed."""
     ascending = _ascending(scores)
     if len(ascending) < names_needed(rules):
         ascending = ascending[:0]
@@ -25,7 +30,7 @@ def select(scores: Floats, sides_before: Floats, rules: PortfolioSettings) -> tu
         1: ascending[: None if rules.sides != "short" else 0][::-1],
         -1: ascending[: None if rules.sides != "long" else 0],
     }
-    if rules.exit_n is None and rules.min_score is None and rules.exit_score is None:
+    if sides_before is None:
         return ends[1][: rules.top_n], ends[-1][: rules.top_n]
 
     exit_n = len(scores) if rules.exit_n == "all" else rules.exit_n or rules.top_n

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices, read_only
+from ..arrays import Floats, Indices, Mask, frozen
 from ..config.settings import ModelSettings
 from ..data.prices import Bar
 from ..errors import DataError
@@ -25,15 +25,13 @@ class Past(NamedTuple):
 
 
 class Screen:
-    """Takes a universe's bars in order.
-
-    Attributes:
-        ineligible: (reasons, symbols) on how many bars each of `REASONS` was the first to keep a symbol out.
-    """
+    """Takes a universe's bars in order."""
 
     def __init__(self, earlier_close: Floats, settings: ModelSettings) -> None:
         width = len(earlier_close)
-        self.ineligible = np.zeros((len(REASONS), width), dtype=np.intp)
+        self._ineligible = np.zeros((len(REASONS), width), dtype=np.intp)
+        self._spell: tuple[Mask, Indices] | None = None  # who fails what and who is eligible, since that last changed
+        self._spell_bars = 0
         self._settings = settings
         self._nobody = np.zeros(width, dtype=bool)
         self._history = History(earlier_close, settings.lookback, settings.min_coverage, settings.max_move)
@@ -53,9 +51,24 @@ class Screen:
         if not self._history.full:
             return None
         outside = [self._nobody if passing is None else ~passing for passing in (bar.members, liquid)]
-        failures = np.array([outside[0], *self._history.failures(), outside[1]])
-        failed = np.logical_or.reduce(failures)
-        left_out = failed.nonzero()[0]
-        self.ineligible[failures.take(left_out, axis=1).argmax(axis=0), left_out] += 1
+        failures = np.concatenate([outside[0], *self._history.failures(), outside[1]])
+        if self._spell and failures.tobytes() == self._spell[0].tobytes():  # as on most bars
+            self._spell_bars += 1
+        else:
+            self._count_spell()
+            eligible = ~np.logical_or.reduce(failures.reshape(len(REASONS), -1))
+            self._spell, self._spell_bars = (failures, frozen(eligible.nonzero()[0])), 1
         volumes = None if bar.volume is None else self._volumes.rows
-        return Past(self._history.returns, self._history.closes, volumes, read_only((~failed).nonzero()[0]))
+        return Past(self._history.returns, self._history.closes, volumes, self._spell[1])
+
+    def ineligible(self) -> Indices:
+        """(reasons, symbols) on how many bars each of `REASONS` was the first to keep a symbol out."""
+        self._count_spell()
+        return self._ineligible
+
+    def _count_spell(self) -> None:
+        if self._spell:
+            failures = self._spell[0].reshape(len(REASONS), -1)
+            left_out = np.logical_or.reduce(failures).nonzero()[0]
+            self._ineligible[failures.take(left_out, axis=1).argmax(axis=0), left_out] += self._spell_bars
+            self._spell_bars = 0

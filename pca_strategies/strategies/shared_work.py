@@ -8,7 +8,7 @@ from ..model.factors import FactorModel, count_explaining
 from ..model.rolling import RollingPCA
 from .screen import Past, Screen
 
-_BAR_BYTES = 100  # what a bar's quotes and its window hold on to, for each symbol
+_BAR_BYTES = 80  # what a bar's quotes and its window hold on to, for each symbol
 
 
 def window_key(settings: ModelSettings) -> tuple[object, ...]:

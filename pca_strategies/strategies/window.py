@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from ..arrays import Floats, Indices, Names, read_only
+from ..arrays import Floats, Indices, Names, frozen
 from ..engine.account import Account
 from ..errors import DataError
 from ..model.factors import FactorModel
@@ -36,7 +36,7 @@ class Window:
     @cached_property
     def symbols(self) -> Names:
         """(eligible,) ascending."""
-        return read_only(self._account.symbols[self.columns])
+        return frozen(self._account.symbols[self.columns])
 
     @cached_property
     def returns(self) -> Floats:
@@ -45,30 +45,30 @@ class Window:
 
     def last_returns(self, bars: int) -> Floats:
         """(bars, eligible) the same as `returns[-bars:]`, without gathering the other rows."""
-        return read_only(self._all_returns[-bars:].take(self.columns, axis=1))
+        return frozen(self._all_returns[-bars:].take(self.columns, axis=1))
 
     def returns_of(self, places: Indices) -> Floats:
         """(lookback - 1, places) the same as `returns[:, places]`, without gathering the other columns."""
-        return read_only(self._all_returns.take(self.columns[places], axis=1))
+        return frozen(self._all_returns.take(self.columns[places], axis=1))
 
     @cached_property
     def closes(self) -> Floats:
         """(lookback, eligible) total-return closes. A missing one takes the last real one."""
-        return read_only(self._all_closes.take(self.columns, axis=1))
+        return frozen(self._all_closes.take(self.columns, axis=1))
 
     @cached_property
     def volumes(self) -> Floats:
         """(lookback, eligible) shares traded, NaN where missing."""
         if self._all_volumes is None:
             raise DataError("window.volumes was asked for, but the prices have no volumes. Add a volume column.")
-        return read_only(self._all_volumes.take(self.columns, axis=1))
+        return frozen(self._all_volumes.take(self.columns, axis=1))
 
     @cached_property
     def sectors(self) -> Names:
         """(eligible,) each symbol's sector, "" where it is not known."""
         if self._account.sectors is None:
             raise DataError("window.sectors was asked for, but there are none. Give the universe a `sectors` file.")
-        return read_only(self._account.sectors[self.columns])
+        return frozen(self._account.sectors[self.columns])
 
     @cached_property
     def extra(self) -> dict[str, pd.DataFrame]:
@@ -78,7 +78,7 @@ class Window:
     @cached_property
     def held(self) -> Floats:
         """(eligible,) each position as a fraction of equity after today's fills, negative when short."""
-        return read_only(self._statement.weights(self._marks)[self.columns])
+        return frozen(self._statement.weights(self._marks)[self.columns])
 
     @cached_property
     def _fitted(self) -> tuple[FactorModel, int]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from ..config.document import ConfigSource, Document
 from ..data.universe import LoadedUniverse, UniverseSource, read_universe
@@ -77,6 +78,7 @@ def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callab
     if folder and (folder / "manifest.json").is_file():
         return _finished_before(folder, _identity(config, manifest))
 
+    pa.default_memory_pool().release_unused()  # or each forked worker would start with what reading left behind
     pool = start_pool(Workshop(sources, switches, code))
     with open_journal(folder, _identity(config, manifest)) as journal:
         _run_trials(search, journal, pool)

@@ -14,7 +14,8 @@ import numpy as np
 from ..config.yaml_text import dump_yaml
 from ..errors import RunFolderError
 from ..replacing import replacing
-from ..research.run_folder import JOURNAL, is_unfinished, write_run
+from ..research.catalogue import JOURNAL, is_unfinished
+from ..research.run_folder import write_run
 from ..research.staging import check_free, flush_files
 from ..results import SweepResult
 from .dispatch import Death

@@ -12,6 +12,7 @@ from ...errors import DataError
 _BLANK = r"(?i)^(|-+|—|–|\.|null|none|n/?a|[-+]?nan|[-+]?inf(inity)?|nd|<na>|#.*)$"
 _DECORATION = r"^[A-Z]{0,2}\p{Sc}|^[A-Z]{3}\b|\b[A-Z]{3}$|[\p{Sc}\p{Zs}\s'’]"
 _ROWS_WORTH_THREADS = 100_000
+_CELLS_WORTH_RELEASING = 3_000_000
 _SUFFIXES = {"K": "e3", "M": "e6", "B": "e9"}
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
 
@@ -20,6 +21,12 @@ def _pattern(decimal: str) -> str:
     point, group = (f"[{mark}]" for mark in _MARKS[decimal])
     whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
     return rf"^[-+]?(({whole})({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$"
+
+
+def release_arrows_memory(cells: int) -> None:
+    """Arrow keeps what it has freed, and NumPy cannot use it. After work on many `cells`, that doubles the peak."""
+    if cells > _CELLS_WORTH_RELEASING:
+        pa.default_memory_pool().release_unused()
 
 
 def has_number(cells: pa.ChunkedArray) -> pa.ChunkedArray:

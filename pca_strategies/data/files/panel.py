@@ -14,6 +14,7 @@ from ..adjust import adjust, is_unadjusted
 from ..prices import Prices
 from .headers import Field
 from .lists import symbol_key
+from .numbers import release_arrows_memory
 from .records import Records
 
 
@@ -150,19 +151,21 @@ def _alike(values: dict[Field, Floats]) -> dict[str, Floats]:
 
 
 def _scatter(rows: list[_Rows], dates: Days, symbols: Names, options: ReadOptions) -> dict[str, Floats]:
+    """A panel for each field. The values of `rows` are let go as they are used, the closes last."""
     taken = np.zeros(len(dates) * len(symbols), dtype=bool)
     for sheet in rows:
         taken[sheet.cells] = True
     if np.count_nonzero(taken) < sum(len(sheet.cells) for sheet in rows):
         rows = [_one_per_cell(rows, dates, symbols, options)]
     panels = {}
-    for name in {name for sheet in rows for name in sheet.values}:
+    for name in sorted({name for sheet in rows for name in sheet.values}, key="close".__eq__):
         panels[name] = panel = np.full((len(dates), len(symbols)), np.nan)
         for sheet in rows:
             if name in sheet.values:
-                panel.ravel()[sheet.cells] = sheet.values[name]
+                panel.ravel()[sheet.cells] = sheet.values.pop(name)
             elif name == "quoted":
                 panel.ravel()[sheet.cells] = sheet.values["close"]
+        release_arrows_memory(panel.size)
     return panels
 
 

@@ -121,7 +121,7 @@ class _Batch:
             if len(parts) > 1 and excluded(part.label, self._options.exclude):
                 continue
             with self._noting(label):
-                if isinstance(part.content, bytes):
+                if not isinstance(part.content, str):
                     self._sheets.append(self._read(ParquetSheet(part.content, part.symbol)))
                 else:
                     header, body = split_text(part.content, self._options.date_column)

@@ -13,7 +13,7 @@ from ...errors import DataError
 from .dates import read_dates
 from .headers import Field
 from .layout import FindLayout, Layout
-from .numbers import has_number, read_numbers
+from .numbers import has_number, read_numbers, release_arrows_memory
 from .sheets import Sheet
 
 Codes = np.ndarray[tuple[int, ...], np.dtype[np.int32]]
@@ -80,6 +80,7 @@ def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Rec
         raise DataError(_NO_ROWS)
     parsed = read_numbers([cells.pop(at) for at in numeric], options.decimal, sheet.decimal_comma_likely)
     numbers = dict(zip(numeric, parsed, strict=True))
+    release_arrows_memory(len(stamp_codes) * len(numeric))
 
     if None in layout.series:
         values = {field: numbers[at] for field, at in layout.series[None].items()}

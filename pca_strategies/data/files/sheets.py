@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -39,10 +40,10 @@ class Sheet(ABC):
 class ParquetSheet(Sheet):
     """A Parquet file, of which only the columns that are asked for are decoded."""
 
-    def __init__(self, data: bytes, symbol: str) -> None:
-        self._data = pa.py_buffer(data)
+    def __init__(self, source: bytes | Path, symbol: str) -> None:
+        self._file = pa.BufferReader(source) if isinstance(source, bytes) else pa.OSFile(str(source))
         try:
-            file = pq.ParquetFile(self._data)
+            file = pq.ParquetFile(self._file)
         except (pa.ArrowException, OSError, ValueError) as error:
             raise _damaged(error) from None
         self._rows = file.metadata.num_rows
@@ -54,11 +55,14 @@ class ParquetSheet(Sheet):
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Symbols come dictionary-encoded, which is how Parquet stores them."""
         names = [self._names[column] for column in columns]
-        if 8 * self._rows * len(names) > (limit := allowed_size(len(self._data))):
+        if 8 * self._rows * len(names) > (limit := allowed_size(self._file.size())):
             raise DataError(f"it unpacks to more than the {limit:,} bytes allowed for it. Check its rows.")
         symbols = [name for name in names if field_of(name) == "symbol"]
         try:
-            table = pq.ParquetFile(self._data, read_dictionary=symbols, page_checksum_verification=True).read(names)
+            file = pq.ParquetFile(
+                self._file, read_dictionary=symbols, pre_buffer=False, page_checksum_verification=True
+            )
+            table = file.read(names)
             table.validate(full=True)
             return [table[name] for name in names]
         except (pa.ArrowException, OSError, ValueError, KeyError) as error:

@@ -28,13 +28,14 @@ _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".zst": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_TABLES = (".csv", ".tsv", ".txt", ".parquet", ".pq", *_WORKBOOKS)
+_PARQUET = (".parquet", ".pq")
+_TABLES = (".csv", ".tsv", ".txt", *_PARQUET, *_WORKBOOKS)
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 
 @dataclass(frozen=True)
 class Part:
-    """One table: Parquet bytes, or text.
+    """One table: text, or Parquet as bytes or as the file that holds them.
 
     Attributes:
         label: its name in messages.
@@ -43,7 +44,7 @@ class Part:
 
     label: str
     symbol: str
-    content: bytes | str
+    content: str | bytes | Path
 
 
 def _without(name: str, suffixes: tuple[str, ...]) -> str:
@@ -69,6 +70,8 @@ def unpack(file: Path, sheet: str | None) -> list[Part]:
     """The tables in `file`. Raises OSError if it cannot be opened."""
     if file.stat().st_size > MAX_FILE_BYTES:
         raise DataError(f"it is over the {MAX_FILE_BYTES:,} bytes that a file may have. Split it, or use Parquet.")
+    if file.name.lower().endswith(_PARQUET) and file.stat().st_size:  # only the wanted columns need be read
+        return [Part(file.name, stem(file.name), file)]
     name, data = file.name, file.read_bytes()
     limit = min(allowed_size(len(data)), MAX_UNPACKED_BYTES)
     try:
@@ -115,7 +118,7 @@ def _check_size(size: int, limit: int) -> None:
 def _parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
     if not data or data.isspace():
         raise DataError("it is empty. Download or export it again.")
-    if name.lower().endswith((".parquet", ".pq")) or data.startswith(b"PAR1"):
+    if name.lower().endswith(_PARQUET) or data.startswith(b"PAR1"):
         return [Part(name, stem(name), data)]
     if name.lower().endswith(_WORKBOOKS):
         return _workbook_parts(name, data, sheet, limit)

@@ -1,6 +1,5 @@
 """A workbook's sheets as CSV text, so that titles, footers and numbers typed as text are handled in one place."""
 
-import decimal
 import io
 import math
 import re
@@ -55,5 +54,6 @@ def _unmarked(cell: object) -> object:
     """1.125 as 1125e-3, which means the same whichever decimal mark the sheet's text cells have."""
     if not isinstance(cell, float) or cell.is_integer() or not math.isfinite(cell):
         return cell
-    sign, digits, exponent = decimal.Decimal(repr(cell)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    number, _, exponent = repr(float(cell)).partition("e")
+    whole, _, fraction = number.partition(".")
+    return f"{int(whole + fraction)}e{int(exponent or 0) - len(fraction)}"
