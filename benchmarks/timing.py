@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 COMMAND = Path(sys.executable).with_name("pca-strategies")
+_REFERENCE = Path(__file__).parents[2] / "shared"
 
 # An installed package has its bytecode cached, and so must an editable one for a fair race.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -63,7 +64,7 @@ def peak_of_all_processes(arguments: list[str | Path]) -> float:
 
 def parse_with_reference(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Path]:
     """The options, with `--reference` among them, and the file of prices in that folder."""
-    parser.add_argument("--reference", type=Path, default=Path(__file__).parents[2] / "shared")
+    parser.add_argument("--reference", type=Path, default=os.environ.get("PCA_STRATEGIES_REFERENCE", _REFERENCE))
     options = parser.parse_args()
     if not (prices := (options.reference / "data/prices/sp500.parquet").resolve()).exists():
         parser.error(f"{prices} is missing. Give --reference.")

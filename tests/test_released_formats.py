@@ -32,3 +32,10 @@ def test_a_cache_of_format_v1_opens(monkeypatch):
     monkeypatch.setenv("PCA_STRATEGIES_CACHE", str(FIXTURES / "cache"))
     entry = Cache("fred").read("MADEUP")
     assert (entry.rows["close"].tolist(), entry.since) == ([1.5, -0.25], datetime.date(2020, 1, 1))
+
+
+def test_a_sweep_of_format_1_opens_reports_and_gives_a_trial_that_reruns():
+    stored = ps.load_run(FIXTURES / "sweep-format-1")
+    assert stored["toy"].summary["verdict"] in render(stored)
+    again = ps.run(stored.config_of(2))["toy"].summary["final_equity"]
+    assert again == pytest.approx(stored.trials["final_equity"][1], rel=1e-6)

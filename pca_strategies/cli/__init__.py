@@ -2,20 +2,18 @@
 
 import gc
 import io
-import os
 import signal
 import sys
 
 from ..errors import UserError, printable
-from .commands import app
+from .startup import before_any_library
 
 
 def main() -> None:
     """Run the command line. A user's mistake exits 2 with a message and no traceback."""
-    # Starting BLAS threads that we never use, and searching the libraries for garbage as they load, would
-    # take a tenth of a run.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(2_000_000)
+    before_any_library()
+    from .commands import app
+
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -10,6 +10,7 @@ from ..config.document import ConfigSource, Document
 from ..config.yaml_text import dump_yaml
 from ..errors import RunFolderError, printable, some_of
 from ..version import VERSION
+from .startup import before_scipy
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -74,6 +75,7 @@ def sweep(
     """Backtest every combination in the config's `sweep`, and say whether the best is luck."""
     document = _document(config, changes)
     name = document.sweep_config()[0].name
+    before_scipy()
 
     from ..research.catalogue import is_unfinished, latest_unfinished, new_folder_in
     from ..sweeps import api
@@ -111,6 +113,7 @@ def factors(config: ConfigFile, out: Out = None, changes: Changes = None, no_rep
     """Study the principal components of any table of series, with no trading."""
     document = _document(config, changes)
     name = document.study_config().name
+    before_scipy()
 
     from ..research import study
     from ..research.catalogue import new_folder_in
@@ -241,6 +244,7 @@ def _document(source: ConfigSource, changes: list[str] | None) -> Document:
 
 def _backtest(document: Document, out: Path | None, report: bool) -> None:
     name = document.run_config().name
+    before_scipy()
 
     from ..research import api
     from ..research.catalogue import new_folder_in

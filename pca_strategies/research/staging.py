@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -50,10 +51,13 @@ def staged(folder: Path) -> Iterator[Path]:
 
 def flush_files(folder: Path) -> None:
     """Put every file in `folder` on the disk. Otherwise a power cut could leave a name with no content."""
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
+    with ThreadPoolExecutor(8) as pool:  # a disk takes many in the time of one
+        list(pool.map(_flush, filter(Path.is_file, folder.rglob("*"))))
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def _unwritable(folder: Path, reason: str | None) -> RunFolderError:

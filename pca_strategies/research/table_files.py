@@ -30,18 +30,16 @@ def write_tables(tables: dict[Path, pd.DataFrame]) -> None:
 
 
 def _columns(table: pd.DataFrame, as_csv: bool) -> dict[str, pa.Array]:
-    """Pyarrow's own conversion takes several times as long over a wide DataFrame."""
-    arrays, kinds = list[Any](), list(table.dtypes)
-    for kind, group in itertools.groupby(range(len(kinds)), kinds.__getitem__):
-        places = list(group)
-        if isinstance(kind, np.dtype) and kind.kind == "f" and len(places) > _COLUMNS_AT_ONCE:
-            block = table.iloc[:, places[0] : places[-1] + 1].to_numpy()
-            for first in range(0, len(places), _COLUMNS_AT_ONCE):
-                arrays += [*block[:, first : first + _COLUMNS_AT_ONCE].copy().T.copy()]
-        else:
-            arrays += [
-                x.to_numpy() if isinstance(kind, np.dtype) else x.array for _, x in table.iloc[:, places].items()
-            ]
+    """Pyarrow's own conversion takes several times as long, most of all over a wide DataFrame."""
+    kinds = list(table.dtypes)
+    alike = len(list(itertools.takewhile(lambda kind: kind == kinds[-1], reversed(kinds))))  # as a column per symbol is
+    wide = alike > _COLUMNS_AT_ONCE and isinstance(kinds[-1], np.dtype)
+    singly = table.iloc[:, :-alike] if wide else table
+    arrays: list[Any] = [x.to_numpy() if isinstance(x.dtype, np.dtype) else x.array for _, x in singly.items()]
+    if wide:
+        block = table.iloc[:, -alike:].to_numpy()
+        for first in range(0, alike, _COLUMNS_AT_ONCE):
+            arrays += [*block[:, first : first + _COLUMNS_AT_ONCE].copy().T.copy()]
     return {str(name): pa.array(x, from_pandas=as_csv) for name, x in zip(table.columns, arrays, strict=True)}
 
 

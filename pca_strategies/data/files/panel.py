@@ -69,11 +69,8 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
             f"the adjusted close is empty on every row of {some_of(lost)}. "
             "Fill it in, `exclude` them, or set `price_column` to the close to use that throughout."
         )
-    notes += [
-        f"Left out for having no price above zero: {some_of(empty)}."
-        for empty in [symbols[wanted & ~columns]]
-        if len(empty)
-    ]
+    if len(empty := symbols[wanted & ~columns]):
+        notes.append(f"Left out for having no price above zero: {some_of(empty)}.")
     spellings = Counter(map(symbol_key, symbols[columns]))
     if twins := [symbol for symbol in symbols[columns] if spellings[symbol_key(symbol)] > 1]:
         notes.append(f"These are traded as separate symbols, though they are spelt nearly alike: {some_of(twins)}.")
@@ -81,7 +78,8 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
     if not priced.any():
         raise DataError("there is no price above zero. Check the file and `exclude`, or set `price_column`.")
     for name, panel in panels.items():
-        panels[name] = (panel if priced.all() else panel[priced]) if columns.all() else panel[np.ix_(priced, columns)]
+        panel = panel if priced.all() else panel[priced]
+        panels[name] = panel if columns.all() else panel.compress(columns, axis=1)
 
     others: list[Any] = [panels.get(name) for name in ("open", "volume", "quoted", "high", "low")]
     prices = Prices(dates[priced], symbols[columns], panels["close"], *others)
