@@ -136,4 +136,4 @@ def dated_table(dates: list[datetime.date], **columns: list[Any]) -> pd.DataFram
 def timestamps(dates: list[datetime.date]) -> np.ndarray[Any, np.dtype[np.datetime64]]:
     """Dates in the type that every table's `date` column has."""
     days = np.array([date.toordinal() for date in dates], dtype=np.int64)  # far quicker than by the objects
-    return (np.datetime64("0000-12-31") + days).astype("datetime64[ns]")
+    return (np.datetime64("0000-12-31") + days.astype("timedelta64[D]")).astype("datetime64[ns]")

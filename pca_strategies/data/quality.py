@@ -23,7 +23,7 @@ def price_faults(prices: Prices) -> pd.DataFrame:
     real = ~np.isnan(prices.closes)
     bars, priced = len(real), real.sum(axis=0)
     first, after_last = real.argmax(axis=0), real[::-1].argmax(axis=0)
-    dates = np.where(priced > 0, prices.dates[np.stack([first, bars - 1 - after_last])], np.datetime64("NaT"))
+    dates = np.where(priced > 0, prices.dates[np.stack([first, bars - 1 - after_last])], np.datetime64("NaT", "D"))
     return pd.DataFrame(
         {
             "symbol": pd.array(prices.symbols, dtype="str"),

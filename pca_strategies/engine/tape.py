@@ -105,15 +105,27 @@ class Tape:
                 np.isnan(bar.close), self._mark if self._last_real is None else self._last_real, bar.close
             )
             last_real = None if np.array_equal(last_real, mark) else last_real
-        marks = mark, self._mark, np.where(unpriced, self._divisor, close), (mark - self._mark) / self._divisor
+        divisor, returns = np.where(unpriced, self._divisor, close), (mark - self._mark) / self._divisor
         quotes = Quotes(
-            bar.date, days, close, opening, *marks, ~unpriced, unpriced.nonzero()[0], bars_unpriced, oddities
+            bar.date,
+            days,
+            close,
+            opening,
+            mark=mark,
+            previous_mark=self._mark,
+            divisor=divisor,
+            returns=returns,
+            priced=~unpriced,
+            unpriced=unpriced.nonzero()[0],
+            bars_unpriced=bars_unpriced,
+            oddities=oddities,
         )
         return _Reading(quotes, last_real)
 
     def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[tuple[EventKind, int, float]]) -> Floats:
         """`prices` with the suspect ones blanked. Those go into `oddities`, with every close that is odd but stands."""
         limit = min(self.max_move, SMALLEST_SPLIT)
+        # Where there is no earlier price, the divisor is infinite and the mark is zero, so nothing is odd.
         odd = ((prices > limit * self._divisor) | (self._mark > limit * prices)).nonzero()[0]
         if not len(odd):
             return prices

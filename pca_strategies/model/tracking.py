@@ -53,9 +53,8 @@ class Tracker:
         matched = cosines[self._places, order]
         similarity = np.minimum(np.abs(matched), 1.0)
         today = today.T.take(order, axis=0).T
-        if np.count_nonzero(matched) < len(
-            matched
-        ):  # nothing to continue: sign it so that its loadings sum to zero or more
+        # With nothing to continue, a vector is signed so that its loadings sum to zero or more.
+        if np.count_nonzero(matched) < len(matched):
             matched = np.where(matched == 0, today.sum(axis=0), matched)
             similarity[~self._vectors.any(axis=0)] = np.nan
         today *= np.copysign(1.0, matched)

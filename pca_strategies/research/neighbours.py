@@ -1,5 +1,6 @@
 """The user's own modules, which a strategy's file may import as a script imports the files beside it."""
 
+import importlib.util
 import modulefinder
 import sys
 from contextlib import suppress
@@ -26,7 +27,11 @@ def make_importable(script: Path) -> None:
         theirs = [entry for entry in sys.path if entry not in _folders]
         sys.path[:] = [*theirs, folder, *(entry for entry in sys.path if entry in _folders - {folder})]
     now = {name: (path, path.read_bytes()) for name, path in imported_from(script.parent, script).items()}
-    if any(_loaded.get(name, held) != held for name, held in now.items()):
-        for name in now.keys() & _loaded.keys():
-            sys.modules.pop(name, None)
+    if changed := [held[0] for name, held in now.items() if _loaded.get(name, held) != held]:
+        while _loaded:  # any of the others may have imported one that changed
+            sys.modules.pop(_loaded.popitem()[0], None)
+        for path in changed:  # Python would take an edit within the same second, of the same length, for none
+            with suppress(OSError):
+                Path(importlib.util.cache_from_source(path)).unlink()
+        importlib.invalidate_caches()
     _loaded.update(now)

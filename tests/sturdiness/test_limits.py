@@ -52,7 +52,7 @@ def parquet_of_one_row_repeated(path):
 
 
 def a_new_symbol_on_every_date(path):
-    dates = np.datetime64("1950-01-01") + np.arange(20_000)
+    dates = np.datetime64("1950-01-01") + np.arange(20_000).astype("timedelta64[D]")
     path.write_text("date,symbol,close\n" + "".join(f"{date},S{at},1\n" for at, date in enumerate(dates)))
 
 

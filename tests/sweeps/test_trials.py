@@ -165,8 +165,19 @@ def test_a_scripts_class_has_changed_when_anything_that_it_uses_has():
     source = """import numpy as np, pca_strategies as ps
 TABLE, UNUSED = np.array([1.0]), 1
 def helper(x, power=2): return [x**power * TABLE[0] for _ in {'a', 'b'} if _ in {'a', 'c'}][0]
+class Model:
+    def fit(self): return 11
+import functools
+@functools.cache
+def remembered(): return 12
+def plain(x): return 13
+MODEL, BOUND = Model(), functools.partial(plain, 14)
 class Mine(ps.RankingStrategy):
     SIGN = 1
+    @functools.cached_property
+    def kept(self): return 15 + MODEL.fit() + BOUND() + remembered()
+    @staticmethod
+    def still(): return 16
     def score(self, window): return super().weights and self.SIGN * helper(window.returns[-1])
 """
 
@@ -176,7 +187,8 @@ class Mine(ps.RankingStrategy):
 
     assert digest() == digest("]), 1", "]), 2\n\n")
     changes = [("SIGN = 1", "SIGN = -1"), ("[1.0]", "[2.0]"), ("power=2", "power=3"), ("x**", "x*"), ("[-1]", "[-2]")]
-    assert len({digest(), *(digest(*change) for change in changes)}) == 6
+    changes += [(str(number), "0") for number in range(11, 17)]
+    assert len({digest(), *(digest(*change) for change in changes)}) == 12
 
 
 @pytest.mark.parametrize(("room", "fits"), [(10**9, 101 + 91), (100_000, None), (0, 4 * (101 + 91))])
@@ -210,8 +222,8 @@ def test_a_saved_sweep_opens_reruns_and_gives_configs(tmp_path):
     pd.testing.assert_frame_equal(stored.trials, result.trials)
     pd.testing.assert_frame_equal(stored["toy"].walk_forward, result["toy"].walk_forward)
     pd.testing.assert_frame_equal(ps.sweep(tmp_path / "sweep/config.yaml").trials, result.trials)
-    written = pd.read_csv(tmp_path / "sweep/trials.csv", float_precision="round_trip")
-    assert written["final_equity"].tolist() == result.trials["final_equity"].tolist()
+    written = pd.read_csv(tmp_path / "sweep/trials.csv", dtype=str)
+    assert [float(cell) for cell in written["final_equity"]] == result.trials["final_equity"].tolist()
 
     (tmp_path / "trial.yaml").write_text(command("trial", tmp_path / "sweep", "4").stdout)
     assert ps.run(tmp_path / "trial.yaml")["toy"].summary["final_equity"] == result.trials["final_equity"][3]

@@ -12,7 +12,9 @@ from ...arrays import Indices
 from ...config.universes import MAX_PRICES
 from ...errors import DataError
 from .headers import field_of, two_level
-from .unpacking import allowed_size
+from .unpacking import MAX_EXPANSION
+
+_ALWAYS_ALLOWED_BYTES = 500_000_000  # a table of flags or of yearly figures shrinks to almost nothing
 
 
 class Sheet(ABC):
@@ -55,8 +57,8 @@ class ParquetSheet(Sheet):
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Symbols come dictionary-encoded, which is how Parquet stores them."""
         names = [self._names[column] for column in columns]
-        if 8 * self._rows * len(names) > (limit := allowed_size(self._file.size())):
-            raise DataError(f"it unpacks to more than the {limit:,} bytes allowed for it. Check its rows.")
+        if 8 * self._rows * len(names) > (limit := max(MAX_EXPANSION * self._file.size(), _ALWAYS_ALLOWED_BYTES)):
+            raise DataError(f"it unpacks to more than the {limit:,} bytes allowed for it. Split it, or save it as CSV.")
         symbols = [name for name in names if field_of(name) == "symbol"]
         try:
             file = pq.ParquetFile(

@@ -61,11 +61,6 @@ def is_price_file(name: str) -> bool:
     return not name.startswith((".", "~$")) and _without(name, (*_OPENERS,)).lower().endswith((*_TABLES, ".zip"))
 
 
-def allowed_size(packed: int) -> int:
-    """The most bytes that so many may stand for."""
-    return max(MAX_EXPANSION * packed, _ALWAYS_ALLOWED_BYTES)
-
-
 def unpack(file: Path, sheet: str | None) -> list[Part]:
     """The tables in `file`. Raises OSError if it cannot be opened."""
     if file.stat().st_size > MAX_FILE_BYTES:
@@ -73,7 +68,7 @@ def unpack(file: Path, sheet: str | None) -> list[Part]:
     if file.name.lower().endswith(_PARQUET) and file.stat().st_size:  # only the wanted columns need be read
         return [Part(file.name, stem(file.name), file)]
     name, data = file.name, file.read_bytes()
-    limit = min(allowed_size(len(data)), MAX_UNPACKED_BYTES)
+    limit = min(max(MAX_EXPANSION * len(data), _ALWAYS_ALLOWED_BYTES), MAX_UNPACKED_BYTES)
     try:
         return [part for member in _members(name, data, limit) for part in _parts(*member, sheet, limit)]
     except (
