@@ -12,6 +12,7 @@ from pca_strategies.config.run import check_params
 from pca_strategies.config.settings import ModelSettings
 from pca_strategies.config.validation import Settings
 from pca_strategies.engine.attach import account_of
+from pca_strategies.errors import StrategyError
 from pca_strategies.model.tracking import Tracked
 from pca_strategies.strategies.base import PortfolioStrategy
 from pca_strategies.strategies.market import Market
@@ -79,6 +80,9 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
     def get_analysis(self) -> dict[str, Any]:
         """The tables and the figures, by name."""
         tables = self.tables() if self._tables is None else self._tables
+        if not isinstance(tables, dict):
+            kind, name = type(tables).__name__, type(self).__name__
+            raise StrategyError(f'{name}.tables returned a {kind}. Return a dict, such as {{"mine": table}}.')
         return tables | self.figures(tables)
 
 
@@ -136,4 +140,4 @@ def dated_table(dates: list[datetime.date], **columns: list[Any]) -> pd.DataFram
 def timestamps(dates: list[datetime.date]) -> np.ndarray[Any, np.dtype[np.datetime64]]:
     """Dates in the type that every table's `date` column has."""
     days = np.array([date.toordinal() for date in dates], dtype=np.int64)  # far quicker than by the objects
-    return (np.datetime64("0000-12-31") + days.astype("timedelta64[D]")).astype("datetime64[ns]")
+    return (days - datetime.date(1970, 1, 1).toordinal()).astype("datetime64[D]").astype("datetime64[ns]")

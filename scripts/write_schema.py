@@ -48,6 +48,7 @@ def schema() -> dict[str, Any]:
     run["name"] |= WORD
     kinds["StudyConfig"]["properties"]["name"] |= WORD
 
+    kinds["PortfolioSettings"]["properties"]["rebalance"]["anyOf"].append({"const": "daily"})
     kinds["StrategyPlugin"]["properties"] |= model | kinds["PortfolioSettings"]["properties"]
     kinds["StrategyPlugin"]["properties"]["name"] |= named("strategies")
     run["strategy"] = {"anyOf": [named("strategies"), refer("StrategyPlugin")]}

@@ -144,7 +144,8 @@ def list_(folder: Annotated[Path, typer.Argument(help="Where the run folders are
     from .console import print_table
 
     runs = list_runs(folder)
-    print_table(("folder", "created", "kind", "final equity"), runs) if runs else print(
+    rows = [(path, created[:10], kind, finals) for path, created, kind, finals in runs]
+    print_table(("folder", "created", "kind", "final equity"), rows) if runs else print(
         f"There are no runs in {folder}."
     )
 
@@ -243,7 +244,7 @@ def _document(source: ConfigSource, changes: list[str] | None) -> Document:
 
 
 def _backtest(document: Document, out: Path | None, report: bool) -> None:
-    name = document.run_config().name
+    config = document.run_config()
     before_scipy()
 
     from ..research import api
@@ -252,5 +253,7 @@ def _backtest(document: Document, out: Path | None, report: bool) -> None:
     from .terminal import print_result
 
     with progress_bar():
-        result = api.run(document, out or new_folder_in(RUNS, name), report=report)
+        result = api.run(document, out or new_folder_in(RUNS, config.name), report=report)
     print_result(result)
+    if config.sweep:
+        print("This was one backtest. To try the config's grid, use `sweep`.")

@@ -27,6 +27,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], is_number:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for at, name in enumerate(header):
         table.add_column(name, justify="right" if is_number and is_number[at] else "left", overflow="fold")
+    table.columns[0].no_wrap = True  # a name must stay whole, to be copied
     for row in rows:
         table.add_row(*row)
     plain_console().print(table)

@@ -10,7 +10,7 @@ from ..errors import ConfigError, Key
 from ..paths import user_path
 from .grid import MAX_TRIALS, SECTIONS, Grid, describe, twin_of, with_values
 from .run import RunConfig, StrategyPlugin
-from .study import StudyConfig
+from .study import CHANGES, StudyConfig
 from .yaml_text import parse_yaml
 
 MAX_BYTES = 1_000_000
@@ -32,6 +32,8 @@ class Document:
             self._values, self.folder = dict(source), Path.cwd()
             return
         path = user_path(source)
+        if path.suffix.lower() in (".py", ".csv", ".parquet", ".xlsx"):
+            raise ConfigError(f"{path} is not a config. Name it in a YAML file; `pca-strategies init` writes some.")
         parsed = parse_yaml(_read(path), str(path))
         if not isinstance(parsed.value, dict):
             state = "is empty" if parsed.value is None else "is not a config"
@@ -66,6 +68,7 @@ class Document:
 
     def run_config(self) -> RunConfig:
         """The validated config of a backtest."""
+        self._refuse_other_kind(is_study=False)
         with self.locating():
             config = RunConfig.parse(self._values)
             config.check_default_strategy()
@@ -73,6 +76,7 @@ class Document:
 
     def sweep_config(self) -> tuple[RunConfig, Grid]:
         """The validated config of a sweep's first trial, and its grid. A key that was `set` is not varied."""
+        self._refuse_other_kind(is_study=False)
         with self.locating():
             grid = Grid.parse(self._values.get("sweep"))
             fixed = {key: [value] for given, value in self._replaced.items() for key in (given, twin_of(given))}
@@ -89,8 +93,17 @@ class Document:
 
     def study_config(self) -> StudyConfig:
         """The validated config of a factor study."""
+        self._refuse_other_kind(is_study=True)
         with self.locating():
+            if "series" not in self._values and "data" in self._values:
+                raise ConfigError(f"is required. Say how levels become changes: {', '.join(CHANGES)}.", ("series",))
             return StudyConfig.parse(self._values)
+
+    def _refuse_other_kind(self, is_study: bool) -> None:
+        of_backtest, of_study = "universes" in self._values, bool(self._values.keys() & {"series", "data"})
+        if of_backtest != of_study and of_study != is_study:
+            kind = "a backtest, for `run` or `sweep`" if is_study else "a factor study, for `factors`"
+            raise ConfigError(f"{self._places.get((), 'this')} is the config of {kind}.")
 
     @contextmanager
     def locating(self) -> Iterator[None]:

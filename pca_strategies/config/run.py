@@ -70,6 +70,8 @@ class StrategyPlugin(Plugin):
 class RunConfig(Settings):
     """One reproducible experiment."""
 
+    section = "at the top level"
+
     name: str = Field("backtest", min_length=1, max_length=200, description="A title for the run.")
     start: Day = Field(None, description="The first day on which the strategy may decide.")
     end: Day = Field(None, description="The last day, inclusive.")

@@ -20,6 +20,8 @@ BasisPoints = Annotated[float, Field(ge=0, le=100_000)]
 class ModelSettings(Settings):
     """The window, the factor model fitted to it, and which symbols it takes in."""
 
+    section = "under `strategy`"
+
     lookback: int = Field(250, ge=3, le=MAX_LOOKBACK, description="Closes in the window, today's included.")
     n_factors: int | float | Literal["marchenko_pastur"] = Field(
         5, description="A count of components, a share of variance to explain, or marchenko_pastur."
@@ -72,13 +74,17 @@ class TradingSettings(Settings):
     @field_validator("rebalance", mode="before")
     @classmethod
     def _bars_or_period(cls, given: Any) -> Any:
+        if given == "daily":
+            return 1
         if given in ("weekly", "monthly") or (isinstance(given, Integral) and int(given) >= 1):
             return given
-        raise ValueError("must be a whole number of bars from 1 up, weekly or monthly")
+        raise ValueError("must be a whole number of bars from 1 up, daily, weekly or monthly")
 
 
 class PortfolioSettings(TradingSettings):
     """How scores become weights: select, weigh, neutralize, cap."""
+
+    section = "under `portfolio`"
 
     top_n: int = Field(50, ge=1, description="Places on each side.")
     gross: float = Field(1.0, gt=0, le=1000, description="Long plus short weights, as a multiple of equity.")
@@ -117,6 +123,8 @@ class PortfolioSettings(TradingSettings):
 
 class ExecutionSettings(Settings):
     """How orders are filled and what they cost."""
+
+    section = "under `execution`"
 
     engine: Literal["panel", "feeds"] = Field("panel", description="What carries the prices and the orders.")
     fill: Fill = Field("next_close", description="Where an order is filled.")

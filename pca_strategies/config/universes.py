@@ -34,6 +34,8 @@ PathText = Annotated[str, BeforeValidator(_path_text)]
 class Universe(Settings):
     """What every source of prices has."""
 
+    section = "inside a universe"
+
     members: PathText | list[str] | None = Field(None, description="A list, a file, or `latest` with an index.")
     index: Literal["sp500", "sp400", "sp600"] | None = Field(None, description="Take members by date from this.")
     min_members_priced: float = Field(0.8, ge=0, le=1, description="Stop if fewer members than this have prices.")
@@ -76,6 +78,8 @@ class Universe(Settings):
 
 class ReadOptions(Settings):
     """What a price file leaves open. Each is needed only when an error message asks for it."""
+
+    section = "beside the `path` of the files"
 
     exclude: Annotated[list[str], ONE_OR_MANY] = Field([], description="File names, patterns or symbols to leave out.")
     date_column: str | None = Field(None, description="The header of the dates.")

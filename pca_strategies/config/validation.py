@@ -1,7 +1,7 @@
 """The base class of all settings, and pydantic's findings put in plain words."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -43,7 +43,9 @@ class KeyedError(ValueError):
 
 
 class Settings(BaseModel):
-    """An immutable group of settings that refuses keys it does not know."""
+    """An immutable group of settings that refuses keys it does not know. `section` says where a config has them."""
+
+    section: ClassVar[str]
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -84,7 +86,21 @@ def refuse_unknown(given: Iterable[object], known: Iterable[str]) -> None:
     known = set(known)
     for key in given:
         if key not in known:
-            raise KeyedError(f"unknown setting. {suggest(str(key), known)}", str(key))
+            raise KeyedError(f"unknown setting. {_remedy(str(key), known)}", str(key))
+
+
+def _remedy(key: str, known: set[str]) -> str:
+    if key.partition(":")[0] in known:
+        return "Put a space after the colon."
+    if key == "symbols" and "members" in known:
+        return "To use only some of the symbols, list them under `members`."
+    groups = {group.section: group.model_fields for group in _groups(Settings) if "section" in vars(group)}
+    home = next((section for section, fields in groups.items() if key in fields and known.isdisjoint(fields)), None)
+    return f"It belongs {home}." if home else suggest(key, known)
+
+
+def _groups(base: type[Settings]) -> list[type[Settings]]:
+    return [group for child in base.__subclasses__() for group in (child, *_groups(child))]
 
 
 def _first_problem(error: ValidationError, prefix: Key) -> ConfigError:

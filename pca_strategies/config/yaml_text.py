@@ -39,7 +39,8 @@ def parse_yaml(text: str, origin: str, key: Key = ()) -> ParsedYaml:
         context = f" ({error.context} from line {began.line + 1})" if began and error.context else ""
         raise ConfigError(
             f"{origin}, line {error.problem_mark.line + 1}: this is not valid YAML: {error.problem}{context}. "
-            "Check the brackets, quotes and indentation there, and indent with spaces."
+            "Check the brackets, quotes and indentation there, and indent with spaces. "
+            "Put single quotes around a value that has a backslash or starts with %."
         ) from None
     except (YAMLError, AssertionError) as error:  # ruamel asserts that it knows the %YAML version
         raise ConfigError(f"{origin} is not valid YAML: {error}") from None

@@ -28,6 +28,6 @@ def read_holdings(path: Path) -> "pd.Series[float]":
         raise DataError(
             f"{path}: {str(error).partition('. ')[0]}. Write plain numbers, such as 1200 or -35.5."
         ) from None
-    if not np.isfinite(shares).all():
-        raise DataError(f"{path}: {table['symbol'][~np.isfinite(shares)].iloc[0]} has no number of shares. Add it.")
+    if (blank := table["symbol"][~np.isfinite(shares)]).size:
+        raise DataError(f"{path}: {blank.iloc[0]} has no number of shares. Add it; for cash, put the amount there.")
     return pd.Series(np.where(table["short"], -np.abs(shares), shares)).groupby(table["symbol"].to_numpy()).sum()

@@ -78,7 +78,8 @@ def _look_ahead(backtest: Backtest) -> Audit:
                 return _not_repeatable(again)
             message = f"Look-ahead: with the prices after {cut} altered, on {change[0]} {change[1]}."
             return Audit("look_ahead", message, cuts, change[0])
-    return Audit("clean", f"No look-ahead found, with the prices altered after {', '.join(map(str, cuts))}.", cuts)
+    message = f"No look-ahead found, with the prices altered after {', '.join(map(str, cuts))}."
+    return Audit("clean", f"{message} Files that the strategy opens by itself are not checked.", cuts)
 
 
 def _not_repeatable(change: tuple[datetime.date, str]) -> Audit:

@@ -51,7 +51,7 @@ def _change(level: "pd.Series[float]", kind: str) -> "pd.Series[float]":
         if (unfit := level[level <= 0]).size:
             raise DataError(
                 f"{level.name} is {unfit.iloc[0]:g} on {str(unfit.index[0])[:10]}, so it has no {kind}. "
-                "For a rate use rate_change, and for anything else difference."
+                "For a rate use rate_change, for what are returns already use none, and otherwise difference."
             )
         growth = level / level.shift()
         return growth - 1 if kind == "return" else growth.transform("log")

@@ -67,6 +67,7 @@ def _named(kind: Kind, name: str, key: Key) -> Any:
         if stock_name.lower().replace("_", "") == name.rpartition(".")[2].lower().replace("_", ""):
             return plugin
     remedy = f"Write {name}:ClassName." if name.endswith(".py") else suggest(name, [*points, *stock])
+    remedy += "" if name.endswith(".py") else " For one of your own, write file.py:ClassName."
     raise ConfigError(f"'{name}' is not one of the installed {kind}. {remedy}", key)
 
 

@@ -76,7 +76,7 @@ def load_run(folder: str | os.PathLike[str]) -> AnyResult:
     if is_unfinished(root):
         raise RunFolderError(f"{root} is an unfinished sweep. Continue it: sweep CONFIG --resume --out {root}")
     if not (root / "manifest.json").is_file() or root.name.startswith(".partial-"):
-        raise RunFolderError(f"{root} is not a finished run folder. Name one that has a manifest.json.")
+        raise RunFolderError(f"{root} is not a finished run folder. `pca-strategies list` shows those that are.")
     try:
         manifest = json.loads((root / "manifest.json").read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:

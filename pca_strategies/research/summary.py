@@ -9,10 +9,11 @@ import pandas as pd
 from ..config.universes import AnyUniverse
 from ..data.prices import Prices
 from ..data.universe import LoadedUniverse
+from ..strategies.base import RankingStrategy
 from .plan import Plan
 from .quality import quality_summary, volume_shares
-from .statistics import backtest_statistics
-from .verdict import ordinary_strategy_warnings, verdict_for, warnings_for
+from .statistics import backtest_statistics, trading_period
+from .verdict import ordinary_strategy_warnings, verdict_for, warnings_for, weights_strategy_warnings
 
 
 def first_decision_row(plan: Plan, prices: Prices, daily: pd.DataFrame) -> int:
@@ -45,6 +46,7 @@ def summarise(
     summary = {
         **universe_facts(config.universes[universe], data),
         "bars": len(daily),
+        "days": len(trading_period(daily, first_decision)) - 1,
         "first_decision": prices.dates[first_decision],
         "last_date": prices.dates[len(daily) - 1],
         "starting_equity": config.execution_for(universe).cash,
@@ -58,8 +60,11 @@ def summarise(
         "dropped_dates": data.dropped_dates,
         "events": tables["events"]["event"].value_counts().sort_index().to_dict(),
     }
-    warnings = warnings_for(summary, prices, config.start if plan.trades_weights else None)
-    if not plan.trades_weights:
+    warnings = warnings_for(summary, prices, config.start if plan.trades_weights else None, config.periods_per_year)
+    if plan.trades_weights:
+        tied_share = strategy.tied_share() if isinstance(strategy, RankingStrategy) else 0.0
+        warnings += weights_strategy_warnings(summary, daily, plan, tied_share)
+    else:
         listings = np.isnan(prices.closes).argmin(axis=0)
         waits = type(strategy).prenext is bt.Strategy.prenext and listings.any()
         latest = f"{prices.symbols[listings.argmax()]} on {prices.dates[listings.max()]}" if waits else None

@@ -5,16 +5,24 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
+from ..config.run import DEFAULT_STRATEGY
 from ..data.prices import Prices
 from ..errors import some_of
 
 if TYPE_CHECKING:
     from ..engine.feeds import FeedsBroker
+    from .plan import Plan
 
 SIMULATED = "The prices are simulated. They say nothing about any real market."
 
-_DAILY_SPACING_DAYS = 4  # the usual gap between daily bars is 1
+FEWEST_RETURNS = 20  # with fewer, a t-statistic says nothing
+_FEWEST_SPACED = 10
+_SPACING_SLACK = 1.25
+_TOO_GOOD = 8.0
+_MANY_TIES = 0.25
+_HEAVY_GROSS = 20
 _HEAVY_VOLUME_SHARE = 0.1
 BEYOND_LUCK = 2.0  # a t-statistic that chance reaches about one time in twenty
 
@@ -23,6 +31,8 @@ def verdict_for(summary: dict[str, Any]) -> str:
     """Whether it made money before and after costs, and whether either differs from luck."""
     if not summary["traded_value"]:
         return "No order was filled, so there is nothing to judge."
+    if summary["days"] < FEWEST_RETURNS:
+        return f"After costs it made {summary['total_return']:+.1%}, in too few bars to judge."
     before = outcome(summary["total_return_before_costs"], summary["sharpe_t_stat_before_costs"])
     after = outcome(summary["total_return"], summary["sharpe_t_stat"])
     return f"Before costs it {before}. After costs it {after}."
@@ -40,7 +50,9 @@ def outcome(total_return: float, t_statistic: float) -> str:
     return f"{'gained' if total_return > 0 else 'lost'} {abs(total_return):.1%}, {luck}"
 
 
-def warnings_for(summary: dict[str, Any], prices: Prices, start: datetime.date | None) -> list[str]:
+def warnings_for(
+    summary: dict[str, Any], prices: Prices, start: datetime.date | None, periods_per_year: float
+) -> list[str]:
     """Plain sentences, the weightiest first."""
     warnings = universe_warnings(summary)
     if summary["ruined"]:
@@ -50,8 +62,18 @@ def warnings_for(summary: dict[str, Any], prices: Prices, start: datetime.date |
             f"The first decision is on {summary['first_decision']}, not on {start}: "
             "the prices begin too late to fill the window by then."
         )
-    if len(prices.dates) > 1 and (spacing := np.median(np.diff(prices.dates).astype(int))) > _DAILY_SPACING_DAYS:
-        warnings.append(f"Bars are about {spacing:.0f} days apart. Check that periods_per_year suits that.")
+    if len(prices.dates) > _FEWEST_SPACED:
+        per_year = (len(prices.dates) - 1) * 365.25 / (prices.dates[-1] - prices.dates[0]).astype(int)
+        if not 1 / _SPACING_SLACK < per_year / periods_per_year < _SPACING_SLACK:
+            warnings.append(
+                f"There are about {per_year:.0f} bars a year, but periods_per_year is {periods_per_year:g}, so yearly "
+                "figures are wrong. Set it, or remove the rows of days on which nothing traded."
+            )
+    if summary["sharpe_before_costs"] > _TOO_GOOD and summary["days"] >= FEWEST_RETURNS:
+        warnings.append(
+            f"A Sharpe ratio of {summary['sharpe_before_costs']:.0f} before costs is too good to be true. Look for "
+            "stale prices, or for the future in something that the strategy reads."
+        )
     if summary["volume_share_p99"] > _HEAVY_VOLUME_SHARE:
         share = summary["volume_share_p99"]
         warnings.append(
@@ -88,6 +110,28 @@ def _price_warnings(summary: dict[str, Any]) -> list[str]:
         warnings.append(f"Moves that may be unadjusted splits: in {some_of(quality['possible_splits'])}.")
     if summary["suspect_pnl"]:
         warnings.append(f"Suspect moves that were booked account for {summary['suspect_pnl']:+,.0f} of the PnL.")
+    return warnings
+
+
+def weights_strategy_warnings(
+    summary: dict[str, Any], daily: pd.DataFrame, plan: "Plan", tied_share: float
+) -> list[str]:
+    """Where the settings or the scores make the backtest something other than it seems."""
+    warnings, model, eligible = [], plan.model, int(daily["eligible"].max())
+    if summary["days"] < FEWEST_RETURNS and not summary["ruined"] and not plan.config.start:
+        warnings.append(
+            f"A lookback of {model.lookback} leaves only {summary['days']} of the {summary['bars']} bars to test on. "
+            "Lower strategy.lookback, or give more history."
+        )
+    if tied_share > _MANY_TIES:
+        warnings.append(
+            f"In about {tied_share:.0%} of the decisions, picks with equal scores were settled by the symbols' "
+            "alphabetical order. Give scores that differ, or set weights with a PortfolioStrategy."
+        )
+    if plan.strategy.name == DEFAULT_STRATEGY and isinstance(model.n_factors, int) and model.n_factors >= eligible:
+        warnings.append(f"{model.n_factors} factors explain {eligible} symbols in full, so the model does nothing.")
+    if summary["ruined"] and (gross := daily["gross_exposure"].max()) > _HEAVY_GROSS:
+        warnings.append(f"Positions reached {gross:,.0f} times equity. Weights are fractions: 60% is 0.6.")
     return warnings
 
 

@@ -1,5 +1,6 @@
 """The base classes of strategies that trade a whole cross-section."""
 
+import math
 from typing import Any
 
 import backtrader as bt
@@ -16,6 +17,8 @@ from .answers import ask, wrong_answer
 from .market import Market
 from .schedule import Schedule
 from .window import Window
+
+_TIES_CHECKED_EVERY = 7
 
 
 class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
@@ -116,6 +119,8 @@ class RankingStrategy(PortfolioStrategy):
     params = PortfolioSettings.defaults()
     settings: tuple[type[Settings], ...] = (ModelSettings, PortfolioSettings)
 
+    _decisions = _tied = 0
+
     def score(self, window: Window) -> Any:
         """(eligible,) one number for each of `window.symbols`. NaN leaves a symbol out."""
         raise StrategyError(f"{type(self).__name__} needs a method score(self, window).")
@@ -126,10 +131,17 @@ class RankingStrategy(PortfolioStrategy):
         longs, shorts = portfolio.select(self.scores, sides_before, self._rules)
         if self._has_memory:
             self._sides[window.columns[longs]], self._sides[window.columns[shorts]] = 1, -1
+        if self._decisions % _TIES_CHECKED_EVERY == 0:
+            self._tied += portfolio.cuts_a_tie(self.scores, longs, shorts)
+        self._decisions += 1
         weights = portfolio.weigh(longs, shorts, self.scores, window, self._rules)
         if self._rules.neutralize and weights.any():
             return portfolio.neutralize(weights, np.concatenate([longs, shorts]), window, self._rules.neutralize)
         return weights
+
+    def tied_share(self) -> float:
+        """Roughly the share of decisions in which the order of the symbols settled a pick."""
+        return self._tied / max(math.ceil(self._decisions / _TIES_CHECKED_EVERY), 1)
 
     def _set_up(self) -> None:
         super()._set_up()

@@ -55,6 +55,12 @@ def _ascending(scores: Floats) -> Indices:
     return scores.argsort(kind="stable")[: len(scores) - np.count_nonzero(np.isnan(scores))]  # NaN sorts last
 
 
+def cuts_a_tie(scores: Floats, longs: Indices, shorts: Indices) -> bool:
+    """Whether a side's last pick has the same score as a symbol that is not on that side."""
+    sides = (picks for picks in (longs, shorts) if len(picks))
+    return any((scores == scores[x[-1]]).sum() > (scores[x] == scores[x[-1]]).sum() for x in sides)
+
+
 def _reaching(names: Indices, scores: Floats, limit: float | None) -> Indices:
     return names if limit is None else names[scores[names] >= limit]
 

@@ -11,6 +11,7 @@ from ..config.grid import value_text
 from ..data.universe import LoadedUniverse
 from ..research.statistics import curve_statistics, sharpes
 from ..research.summary import universe_facts
+from ..research.verdict import FEWEST_RETURNS
 from ..results import UniverseResult, strict_json
 from .journal import Journal
 from .overfitting import deflated_sharpe, luck_threshold, overfitting_probability, skew_and_kurtosis
@@ -18,7 +19,6 @@ from .search import Search
 from .verdict import conclude, sweep_warnings
 from .walk_forward import Handover, walk_forward
 
-_FEWEST_DAYS = 20
 _LEADING = ("final_equity", "sharpe", "trial", "rank", "common_sharpe")
 
 
@@ -48,7 +48,7 @@ class Findings:
         if search.has_ordinary:  # these may all have been waiting for something that they did not tell us of
             self._returns = self._returns[int(np.append(self._returns.any(axis=1), True).argmax()) :]
 
-        enough = len(self._returns) >= _FEWEST_DAYS
+        enough = len(self._returns) >= FEWEST_RETURNS
         self._sharpes = sharpes(self._returns, 1) if enough else np.full(len(self._ran), np.nan)
         self._ruined = np.asarray((self._all_returns <= -1).any(axis=0))
         self._sharpes[self._ruined] = np.nan  # with its loss cut off at everything, it could even look good

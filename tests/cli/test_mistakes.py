@@ -23,6 +23,12 @@ def config(tmp_path):
     [
         ("", "config.yaml is empty. It needs at least: universes"),
         ("- a\n- b", "is not a config"),
+        ("series: return", "config.yaml is the config of a factor study"),
+        (PRICES + "lookback: 5", "It belongs under `strategy`"),
+        (PRICES + "strategy: {slippage_bps: 5}", "It belongs under `execution`"),
+        (PRICES + "benchmark: SPY", "It belongs inside a universe"),
+        (PRICES + "strategy: {top_n:4}", "Put a space after the colon"),
+        ("universes: {a: {path: x.csv, symbols: [A]}}", "list them under `members`"),
         ("name: x", "universes: is required"),
         ("universes: {}", "at least one entry"),
         (PRICES + "strategy: {top_n: 3\nname: x", "line 4: this is not valid YAML.*from line 3"),

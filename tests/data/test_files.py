@@ -186,6 +186,15 @@ def test_files_that_do_not_go_together(tmp_path, one, other, message):
         ps.read_prices(tmp_path)
 
 
+@pytest.mark.parametrize("frequency", ["B", "D", "W-SUN", "ME"])
+def test_dates_that_a_spreadsheet_has_half_swapped_are_refused(read, frequency):
+    dates = pd.date_range("2022-01-03", periods=300, freq=frequency)
+    assert len(read("date,close\n" + "".join(f"{date:%d/%m/%Y},1\n" for date in dates)).dates) == 300
+    if frequency == "B":
+        with pytest.raises(ps.DataError, match="day and month seem to be swapped"):
+            read("date,close\n" + "".join(f"{x:{'%d/%m' if x.day > 12 else '%m/%d'}/%Y},1\n" for x in dates))
+
+
 def test_a_table_with_no_rows_is_refused(tmp_path):
     pd.DataFrame({"date": pd.to_datetime([]), "close": []}).to_parquet(tmp_path / "none.parquet")
     with pytest.raises(ps.DataError, match="no rows of prices"):

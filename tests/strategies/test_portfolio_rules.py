@@ -110,7 +110,7 @@ def test_between_rebalances_shares_are_held_and_cancelled_orders_placed_again(re
         ({"exit_n": "many"}, "a whole number or all"),
         ({"neutralize": 1, "sides": "long"}, "needs sides: both"),
         ({"neutralize": 5}, "6 picks cannot hedge 5"),
-        ({"rebalance": "daily"}, "weekly or monthly"),
+        ({"rebalance": "hourly"}, "weekly or monthly"),
         ({"direction": 0}, "must be 1 or -1"),
     ],
 )

@@ -30,6 +30,7 @@ _FORMATS = (
     *("%Y/%m/%d", "%Y%m%d", "%Y/%b/%d", "%d%b%Y"),
     *(f"{order}/{year}" for order in ("%d/%m", "%m/%d", "%d/%b", "%b/%d", "%d/%B", "%B/%d") for year in ("%Y", "%y")),
 )
+_WEEKENDS_TO_TELL = 8
 _YEAR_FIRST_SHORT = "%y/%m/%d"
 _EARLIEST, _LATEST = np.datetime64("1800-01-01"), np.datetime64("2200-01-01")
 
@@ -71,7 +72,24 @@ def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
     local = (_to_exchange_time(stamps, options.timezone) if in_utc else stamps).to_numpy("datetime64[s]")
     if (wild := local[(local < _EARLIEST) | (local > _LATEST)]).size:
         raise DataError(f"a date reads as {wild[0]}. Correct it, or set `date_format`, such as '%d/%m/%Y'.")
+    _refuse_half_swapped(local[~np.isnat(local)].astype("datetime64[D]"))
     return Stamps(local, encoded.indices.to_numpy(), inferred)
+
+
+def _refuse_half_swapped(dates: Days) -> None:
+    """A spreadsheet in another locale swaps day and month wherever it can. Only those dates then fall on weekends."""
+    months, years = dates.astype("datetime64[M]"), dates.astype("datetime64[Y]")
+    day, month = (dates - months).astype(np.int64), months - years  # both from 0
+    could_swap, closed = day < 12, ~np.is_busday(dates)
+    if closed.sum() >= _WEEKENDS_TO_TELL and (~could_swap).sum() >= closed.sum() and not closed[~could_swap].any():
+        swapped = (years + day.astype("timedelta64[M]")).astype("datetime64[D]") + month.astype(np.int64).astype(
+            "m8[D]"
+        )
+        if np.is_busday(swapped[could_swap]).all():
+            raise DataError(
+                f"day and month seem to be swapped in some of its dates: {dates[closed][0]} is on a weekend, and "
+                f"would be {swapped[closed][0]}. Export it again, without opening it in a spreadsheet."
+            )
 
 
 def _parse(texts: list[str], date_format: str | None) -> tuple[pd.DatetimeIndex, bool]:

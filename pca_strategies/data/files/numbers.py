@@ -84,7 +84,7 @@ def _decimal_mark(text: pa.ChunkedArray, chosen: str | None, comma_likely: bool)
     if not fitting:
         value = min(misfits.values(), key=len)[0].as_py()
         raise DataError(
-            f"{value[:40]!r} is not a number like the others. Correct it, empty the cell, or `exclude` its column."
+            f"{value[:40]!r} is not a number like the others. Search for it, and correct it or empty the cell."
         )
     if len(fitting) > 1:
         doubtful = text.filter(pc.match_substring_regex(text, "[.,]" if comma_likely else ","))

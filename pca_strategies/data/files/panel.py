@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,8 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
         )
     if len(empty := symbols[wanted & ~columns]):
         notes.append(f"Left out for having no price above zero: {some_of(empty)}.")
+    if len(symbols) > 2 and all(own.named_by == "files" for own in sheets) and _common_affix(list(symbols)) > 8:
+        notes.append(f"The symbols are the files' names, such as '{symbols[0]}'. Name each file by its ticker alone.")
     spellings = Counter(map(symbol_key, symbols[columns]))
     if twins := [symbol for symbol in symbols[columns] if spellings[symbol_key(symbol)] > 1]:
         notes.append(f"These are traded as separate symbols, though they are spelt nearly alike: {some_of(twins)}.")
@@ -89,6 +92,11 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
         by_vendor = any(records.adjusted_by_vendor for records in sheets)
         return adjust(prices, splits, dividends, is_unadjusted(prices, splits, dividends, options, by_vendor))
     return prices
+
+
+def _common_affix(names: list[str]) -> int:
+    """How many characters all of `names` start with, or end with."""
+    return max(len(commonprefix(names)), len(commonprefix([name[::-1] for name in names])))  # noqa: RUF071 (not paths)
 
 
 def _refuse_strays(sheets: list[Records]) -> None:
