@@ -2,8 +2,12 @@
 
 import datetime
 import multiprocessing
+import os
 import sys
+import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -208,3 +212,19 @@ def test_an_index_that_does_not_reach_start_offers_both_choices_before_any_downl
     with pytest.raises(ps.DataError, match=r"known from 2021-03.*Set `start`.*`members: latest`"):
         ps.run({"universes": {"a": {"source": "yahoo", "index": "sp600"}}, "start": "2015-06-09"})
     assert not yahoo.asked
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses permissions")
+def test_a_read_only_cache_is_read_and_the_rest_is_downloaded(services, monkeypatch):
+    services.series = dict(CLOSES.items())
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as undo:
+        monkeypatch.setenv("PCA_STRATEGIES_CACHE", folder)
+        fetch(Fred(), "S001", "S002")
+        for path in [Path(folder), *Path(folder).rglob("*")]:
+            path.chmod(0o555)
+            undo.callback(path.chmod, 0o755)
+        if os.geteuid() == 0:  # who may write anywhere
+            os.seteuid(65534)
+            undo.callback(os.seteuid, 0)
+        found = fetch(Fred(), "S001", "S002", "S003")
+    assert (len(found.rows), len(services.asked), "Permission denied" in found.notes[0]) == (3, 3, True)
