@@ -138,7 +138,7 @@ def _with_members(loaded: LoadedUniverse, membership: Membership, first: int, un
     lost = {symbol: int(days[first:].sum()) for symbol, days in absent.items()}
     missing = sorted([*(symbol for symbol, days in lost.items() if days), *prices.symbols[(due > 0) & (had == 0)]])
     if membership.known_from:
-        share = had.sum() / max(due.sum() + sum(lost.values()), 1)
+        share = had.sum() / max(int(due.sum()) + sum(lost.values()), 1)
     else:  # a member of a fixed list is not to blame for the years before it listed
         share = (had > 0).sum() / max(int((had > 0).sum()) + len(missing), 1)
     if share < universe.min_members_priced or not share:

@@ -22,7 +22,7 @@ class Fills(NamedTuple):
 
     def net_shares(self, symbols: int) -> Floats:
         """(symbols,) the shares bought less the shares sold."""
-        return np.bincount(self.columns, self.shares, symbols) if len(self.shares) else np.zeros(symbols)  # type: ignore[return-value]
+        return np.bincount(self.columns, self.shares, symbols).astype(float, copy=False)
 
 
 NO_FILLS = Fills(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))

@@ -1,6 +1,7 @@
 """A proof that no eigenvalue was missed, which usually holds for many bars."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
 from ..arrays import Floats, Indices
@@ -19,7 +20,7 @@ class Ceiling:
     with the known pairs and the constant vector lifted clear, has a Cholesky factor just when it is so.
     """
 
-    def __init__(self, level: float, count: int, factor: Floats, is_gram: bool) -> None:
+    def __init__(self, level: float, count: int, factor: NDArray[np.float32], is_gram: bool) -> None:
         self.level, self.count = level, count
         self._factor, self._is_gram = factor, is_gram
         self._anchor: tuple[Floats, Indices, FactorModel] | None = None

@@ -47,7 +47,8 @@ class CrossProducts(NamedTuple):
         ones = _ones(len(self.matrix))
         row_means = blas.dsymv(1 / len(ones), self.matrix, ones, lower=1)
         row_means -= float(row_means.dot(ones)) / (2 * len(ones))
-        return blas.dsyr2(-1.0, row_means, ones, a=self.matrix, lower=1)
+        centred: Floats = blas.dsyr2(-1.0, row_means, ones, a=self.matrix, lower=1)
+        return centred
 
 
 @lru_cache(maxsize=16)

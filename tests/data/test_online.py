@@ -219,12 +219,12 @@ def test_a_read_only_cache_is_read_and_the_rest_is_downloaded(services, monkeypa
     services.series = dict(CLOSES.items())
     with tempfile.TemporaryDirectory() as folder, ExitStack() as undo:
         monkeypatch.setenv("PCA_STRATEGIES_CACHE", folder)
-        fetch(Fred(), "S001", "S002")
+        fetch(Fred(), "S004", "S002")
         for path in [Path(folder), *Path(folder).rglob("*")]:
             path.chmod(0o555)
             undo.callback(path.chmod, 0o755)
         if os.geteuid() == 0:  # who may write anywhere
             os.seteuid(65534)
             undo.callback(os.seteuid, 0)
-        found = fetch(Fred(), "S001", "S002", "S003")
+        found = fetch(Fred(), "S004", "S002", "S003")
     assert (len(found.rows), len(services.asked), "Permission denied" in found.notes[0]) == (3, 3, True)

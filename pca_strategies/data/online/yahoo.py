@@ -90,7 +90,7 @@ def _session() -> Any:
     """A session that looks at each reply first: yfinance calls an outage "possibly delisted", and remembers it."""
     from curl_cffi import requests
 
-    class Watchful(requests.Session):  # type: ignore[type-arg]
+    class Watchful(requests.Session):  # type: ignore[misc]
         def request(self, method: Any, url: str, *args: Any, **options: Any) -> Any:
             is_chart = "/finance/chart/" in url
             options["timeout"] = TIMEOUT
