@@ -201,6 +201,15 @@ def test_a_table_with_no_rows_is_refused(tmp_path):
         ps.read_prices(tmp_path / "none.parquet")
 
 
+@pytest.mark.parametrize(
+    ("pattern", "noted"), [("{}", False), ("{} Historical Data", True), ("HistoricalData_{}", True)]
+)
+def test_files_that_kept_their_download_names_are_pointed_out(tmp_path, pattern, noted):
+    for symbol in ("AAPL", "KO", "XOM"):
+        (tmp_path / f"{pattern.format(symbol)}.csv").write_text("date,close\n2021-01-04,1\n")
+    assert any("by its ticker alone" in note for note in ps.read_prices(tmp_path).notes) == noted
+
+
 def test_a_stray_table_among_files_of_one_symbol_is_not_traded(tmp_path):
     for name, column in {"AAPL": "Close", "DGS10": "DGS10", "earnings": "EPS"}.items():
         (tmp_path / f"{name}.csv").write_text(f"Date,{column}\n2021-01-04,1.5\n2021-01-05,1.6\n")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -72,7 +71,7 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
         )
     if len(empty := symbols[wanted & ~columns]):
         notes.append(f"Left out for having no price above zero: {some_of(empty)}.")
-    if len(symbols) > 2 and all(own.named_by == "files" for own in sheets) and _common_affix(list(symbols)) > 8:
+    if len(symbols) > 2 and all(own.named_by == "files" for own in sheets) and _share_a_phrase(symbols):
         notes.append(f"The symbols are the files' names, such as '{symbols[0]}'. Name each file by its ticker alone.")
     spellings = Counter(map(symbol_key, symbols[columns]))
     if twins := [symbol for symbol in symbols[columns] if spellings[symbol_key(symbol)] > 1]:
@@ -94,9 +93,9 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
     return prices
 
 
-def _common_affix(names: list[str]) -> int:
-    """How many characters all of `names` start with, or end with."""
-    return max(len(commonprefix(names)), len(commonprefix([name[::-1] for name in names])))  # noqa: RUF071 (not paths)
+def _share_a_phrase(names: Names) -> bool:
+    """Whether all start or end alike, as in HistoricalData_AAPL. No tickers have so much in common."""
+    return any(len({name[end] for name in names}) == 1 for end in (slice(9), slice(-9, None)))
 
 
 def _refuse_strays(sheets: list[Records]) -> None:
