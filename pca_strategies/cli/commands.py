@@ -143,11 +143,10 @@ def list_(folder: Annotated[Path, typer.Argument(help="Where the run folders are
     from ..research.catalogue import list_runs
     from .console import print_table
 
-    runs = list_runs(folder)
-    rows = [(path, created[:10], kind, finals) for path, created, kind, finals in runs]
-    print_table(("folder", "created", "kind", "final equity"), rows) if runs else print(
-        f"There are no runs in {folder}."
-    )
+    if rows := [(path, created[:10], kind, finals) for path, created, kind, finals in list_runs(folder)]:
+        print_table(("folder", "created", "kind", "final equity"), rows)
+    else:
+        print(f"There are no runs in {folder}.")
 
 
 @app.command()

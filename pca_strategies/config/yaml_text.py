@@ -57,6 +57,12 @@ def dump_yaml(value: Any) -> str:
     return text.getvalue()
 
 
+def as_stored(config: dict[str, Any]) -> dict[str, Any]:
+    """`config` as it will be read back from a run folder."""
+    stored: dict[str, Any] = parse_yaml(dump_yaml(config), "the config").value
+    return stored
+
+
 class _Reader:
     def __init__(self, origin: str) -> None:
         self._origin = origin

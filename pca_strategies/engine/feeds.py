@@ -66,7 +66,7 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         self.opens_on = datetime.date.min
         self.margin_calls = self.early_orders = self.outside_orders = 0
         self._terms = feeds, prices, execution, max_move
-        self._costs, self._delistings = Costs.of(execution), Delistings(execution)
+        self._prices, self._costs, self._delistings = prices, Costs.of(execution), Delistings(execution)
         self.setcash(execution.cash)
         # Backtrader's own slippage moves the price and is clamped to the bar, so ours is charged as commission.
         self.setcommission(commission=self._costs.commission + self._costs.slippage, percabs=True)
@@ -74,7 +74,7 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
     def open_account(self, strategy: bt.Strategy) -> FeedsAccount:
         """The account of the one strategy that trades here."""
         self._owner, self._account = strategy, FeedsAccount(strategy, *self._terms)
-        self._bars = self._terms[1].bars()
+        self._bars = self._prices.bars()
         return self._account
 
     def notify(self, order: Any) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..config.document import ConfigSource, Document
 from ..config.settings import ExecutionSettings, ModelSettings
-from ..config.yaml_text import dump_yaml, parse_yaml
+from ..config.yaml_text import as_stored
 from ..data.calendar import trading_days
 from ..data.files import read_prices
 from ..data.files.finding import file_hash
@@ -54,7 +54,7 @@ def run(
     """
     # The config, the folder and the prices are all checked before the slow part starts.
     plan = make_plan(Document.of(config, overrides))
-    resolved = parse_yaml(dump_yaml(plan.resolved_config()), "the config").value  # as load_run will read it
+    resolved = as_stored(plan.resolved_config())
     folder = None if out is None else user_path(out)
     if folder is not None:
         check_free(folder)

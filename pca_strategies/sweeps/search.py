@@ -10,7 +10,7 @@ from ..config.document import Document
 from ..config.grid import with_values
 from ..config.run import Plugin, StrategyPlugin
 from ..config.settings import ExecutionSettings, ModelSettings, PortfolioSettings
-from ..config.yaml_text import dump_yaml, parse_yaml
+from ..config.yaml_text import as_stored
 from ..research.plan import Plan, anchored_plugin, make_plan, plain, plan_strategy
 from ..research.plugins import load_plugin
 from ..strategies.base import RankingStrategy
@@ -107,5 +107,4 @@ class Search:
             resolved["strategy"] = plain(self._config.strategy.params) | {"name": self.first.strategy.name}
             resolved["portfolio"] = self._sections["portfolio"]
         resolved |= {"sweep": plain(axes), "walk_forward": self._config.walk_forward.model_dump()}
-        config: dict[str, Any] = parse_yaml(dump_yaml(resolved), "the config").value
-        return config
+        return as_stored(resolved)
