@@ -41,6 +41,7 @@ class Prices:
         earlier_close: (symbols,) the last real close before the first date, if earlier dates were cut off.
         file_hashes: the SHA-256 of each file that was read.
         unavailable: symbols that were asked for, and that the source does not have.
+        may_have_splits, may_lack_dividends: the symbols whose closes are not known to allow for those.
         notes: what the source wants the user to know.
     """
 
@@ -58,6 +59,8 @@ class Prices:
     earlier_close: Floats | None = None
     file_hashes: dict[str, str] = field(default_factory=dict)
     unavailable: tuple[str, ...] = ()
+    may_have_splits: frozenset[str] = frozenset()
+    may_lack_dividends: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:

@@ -17,6 +17,7 @@ _ADJUSTMENTS = re.compile("adj|ajex|facpr")  # Compustat's and CRSP's factors to
 _INDEX_HEADERS = ("", "index", "indexlevel0", "unnamed0")
 
 Headers = dict[int, str]
+Series = dict[str | None, dict[Field, int]]
 FindLayout = Callable[[list[str], ReadOptions], "Layout"]
 
 
@@ -27,13 +28,15 @@ class Layout:
     Attributes:
         series: the columns of each symbol's fields. The key is None if the rows or the file name the symbol.
         adjusted_by_vendor: the headers are yfinance's, whose closes allow for its split and dividend columns.
+        says_adjusted: a header calls the closes adjusted. A wide table's may or may not be.
     """
 
     date: int
     symbol: int | None
-    series: dict[str | None, dict[Field, int]]
+    series: Series
     time: int | None = None
     adjusted_by_vendor: bool = False
+    says_adjusted: bool = False
 
     @property
     def named_by(self) -> Literal["rows", "files", "headers"]:
@@ -91,12 +94,19 @@ def price_layout(all_headers: list[str], options: ReadOptions, fields: tuple[Fie
             assert pair
             by_symbol[pair[0]][at] = pair[1]
         if all(any(_has_price(own)) for own in by_symbol.values()):
-            return Layout(
-                date, None, {name: _values(own, options, fields) for name, own in by_symbol.items()}, None, by_vendor
-            )
+            series: Series = {name: _values(own, options, fields) for name, own in by_symbol.items()}
+            adjusted = all(_says_adjusted(series[name], own) for name, own in by_symbol.items())
+            return Layout(date, None, series, None, by_vendor, adjusted)
     if symbol is None and options.price_column is None and _is_wide(headers):
         return _wide(date, headers, "adj_close")
-    return Layout(date, symbol, {None: _values(headers, options, fields)}, _best(headers, "time", None), by_vendor)
+    values = _values(headers, options, fields)
+    return Layout(
+        date, symbol, {None: values}, _best(headers, "time", None), by_vendor, _says_adjusted(values, headers)
+    )
+
+
+def _says_adjusted(values: dict[Field, int], headers: Headers) -> bool:
+    return "adj_close" in values and field_of(headers[values["adj_close"]]) == "adj_close"
 
 
 def _has_price(headers: Headers) -> list[bool]:

@@ -54,6 +54,7 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
     dates, symbols = _axes(sheets)
     _refuse_strays(sheets)
     notes = _check_adjustment(sheets)
+    no_splits, no_dividends = (_without_allowance(field, sheets, options) for field in ("split", "dividend"))
     rows = [_Rows(_cells(records, dates, symbols), _alike(records.values), records) for records in sheets]
     _refuse_nameless(rows, dates, symbols)
     panels = _scatter(rows, dates, symbols, options)
@@ -85,12 +86,18 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
 
     others: list[Any] = [panels.get(name) for name in ("open", "volume", "quoted", "high", "low")]
     prices = Prices(dates[priced], symbols[columns], panels["close"], *others)
-    prices = replace(prices, notes=tuple(notes))
+    prices = replace(prices, notes=tuple(notes), may_have_splits=no_splits, may_lack_dividends=no_dividends)
     if "split" in panels or "dividend" in panels:
         splits, dividends = panels.get("split"), panels.get("dividend")
         by_vendor = any(records.adjusted_by_vendor for records in sheets)
         return adjust(prices, splits, dividends, is_unadjusted(prices, splits, dividends, options, by_vendor))
     return prices
+
+
+def _without_allowance(field: str, sheets: list[Records], options: ReadOptions) -> frozenset[str]:
+    """The symbols of which nothing says that their closes allow for each `field`: a split or a dividend."""
+    plain = (own for own in sheets if not (options.adjusted or own.says_adjusted or field in own.values))
+    return frozenset(symbol for own in plain for symbol in own.symbols)
 
 
 def _share_a_phrase(names: Names) -> bool:

@@ -40,6 +40,7 @@ class Records:
     values: dict[Field, Floats]
     clock: pa.ChunkedArray | None
     adjusted_by_vendor: bool
+    says_adjusted: bool
     named_by: Literal["rows", "files", "headers"]
     files: list[str]
 
@@ -99,7 +100,7 @@ def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Rec
         symbol_codes = np.arange(len(symbols), dtype=np.int32).repeat(rows)
         stamp_codes = np.tile(stamp_codes, len(symbols))
     clock = None if layout.time is None else cells[layout.time]
-    origin = layout.adjusted_by_vendor, layout.named_by, sheet.own_symbols
+    origin = layout.adjusted_by_vendor, layout.says_adjusted, layout.named_by, sheet.own_symbols
     return Records(stamps.distinct, stamp_codes, symbols, symbol_codes, values, clock, *origin)
 
 
