@@ -96,7 +96,7 @@ def test_a_killed_download_keeps_only_whole_series(services):
 def test_two_at_once_in_one_folder_leave_one_result_and_the_same_tables_as_ever(config, tmp_path, action):
     arguments = [COMMAND, action, config, "--no-report", "--out", tmp_path / "out"]
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    both = [subprocess.Popen(arguments, env={"PYTHONHASHSEED": seed}, **options) for seed in "12"]
+    both = [subprocess.Popen(arguments, env=os.environ | {"PYTHONHASHSEED": seed}, **options) for seed in "12"]
     errors = [process.communicate()[1] for process in both]
     assert sorted(process.returncode for process in both) == [0, 2], errors
     getattr(ps, action)(config, tmp_path / "again", report=False)

@@ -1,6 +1,7 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -75,6 +76,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path, monkeypat
 
         def dask(name, *arguments, **environment):
             (tmp_path / name).mkdir()
+            environment |= {key: x for key, x in os.environ.items() if "BLAS" in key}  # the kernel sets the last digits
             options = {"cwd": tmp_path / name, "env": environment, "stderr": subprocess.DEVNULL}
             line = [sys.executable, "-m", "dask", *arguments, "--host=127.0.0.1", "--no-dashboard"]
             process = stack.enter_context(subprocess.Popen([*line, "--dashboard-address=127.0.0.1:0"], **options))
