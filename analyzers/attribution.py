@@ -41,7 +41,7 @@ class Attribution(FactorAnalyzer):
                 factor_returns = (account.quotes.returns[columns] / tracked.model.scale) @ tracked.model.vectors
                 parts[tracked.numbers - 1] = exposures * factor_returns
             gross, long = pnl.sum() / equity, self._long_pnl(pnl) / equity
-            costs = -(statement.commission + statement.slippage + statement.borrow_fee) / equity
+            costs = -(statement.trading_costs.total + statement.holding_costs.total) / equity
             self._days.append(account.bar.date)
             self._rows.append([*parts, gross - parts.sum(), costs, long, gross - long, statement.equity / equity - 1])
         self._yesterday = None
@@ -63,10 +63,10 @@ class Attribution(FactorAnalyzer):
         return float((pnl - after_trade).dot(was_long) + after_trade.dot(after > 0))
 
     def _costs_by_symbol(self) -> Floats:
-        account, statement = self.account, self.account.statement
-        shorts = np.minimum(account.previous.shares, 0) * account.quotes.previous_mark
-        costs: Floats = shorts * (statement.borrow_fee / (shorts.sum() or 1))
-        return costs + np.bincount(statement.fills.columns, statement.cost_of_each_fill(), len(costs))
+        statement, symbols = self.account.statement, len(self.account.symbols)
+        columns = statement.fills.columns
+        trading = np.bincount(columns, statement.trading_costs.each(len(columns)), symbols)
+        return statement.holding_costs.each(symbols) + trading
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`attribution`, in fractions of the previous equity; `attribution_by_symbol` and `..._by_sector`, in money."""

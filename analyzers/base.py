@@ -88,7 +88,7 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
 
 class _TrackingSettings(Settings):
     components: int | None = Field(None, ge=1, le=1000)
-    periods_per_year: float = Field(252, gt=0)
+    periods_per_year: float | None = Field(None, gt=0)
 
 
 class FactorAnalyzer(DailyAnalyzer):
@@ -96,7 +96,7 @@ class FactorAnalyzer(DailyAnalyzer):
 
     Params:
         components: how many of the largest to follow. By default `n_factors` if that is a count, else 5.
-        periods_per_year: for annualising.
+        periods_per_year: for annualising. By default the run's.
     """
 
     params = _TrackingSettings.defaults()
@@ -107,7 +107,7 @@ class FactorAnalyzer(DailyAnalyzer):
         super().start()
         chosen = _TrackingSettings.pick(self.p._getkwargs())
         self.components = chosen.components or self.market.settings.components
-        self.periods_per_year = chosen.periods_per_year
+        self.periods_per_year = chosen.periods_per_year or self.account.rules.periods_per_year
         self.market.reserve(self.components)
         self.dates: list[datetime.date] = []
         self._numbers: list[np.ndarray[Any, Any]] = []

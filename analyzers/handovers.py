@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from pca_strategies.strategies.base import PortfolioStrategy
 from pca_strategies.strategies.window import Window
 
 from .ledger import Ledger
 
 
 class Handovers(Ledger):
-    """A ledger that also records, on some bars, what it would take to leave this book or join it at the close.
+    """A ledger that also records, on some bars, what it would take to leave this book or join it.
 
     Params:
         bars: the numbers of those bars, from 0.
 
     Attributes:
-        books: (bars, 2 · symbols + 1) the positions before the close's trades, those after them, and the cost of
-            the trades. All are fractions of the previous equity, which is what orders are sized by.
+        books: (bars, 2 · symbols + 1) the shares held before the bar's trades, those held after them, and the cost of
+            the trades. All are per unit of the previous equity, which is what orders are sized by.
     """
 
     params = dict.fromkeys(["bars"], range(0))
@@ -31,9 +30,6 @@ class Handovers(Ledger):
         super().record(window)
         account, today = self.account, self.account.statement
         if account.bars - 1 in self.p.bars and not today.ruined:
-            # An ordinary strategy's market orders fill at the open, whatever `fill` is.
-            at_close = account.execution.fill == "next_close" and isinstance(self.strategy, PortfolioStrategy)
-            before = today.shares - today.fills.net_shares(len(today.shares)) * at_close
-            paid = (today.commission + today.slippage) * at_close
-            book = np.concatenate([before * account.quotes.mark, today.shares * account.quotes.mark, [paid]])
+            before = today.shares - today.fills.net_shares(len(today.shares))
+            book = np.concatenate([before, today.shares, [today.trading_costs.total]])
             self.books[self.p.bars.index(account.bars - 1)] = book / account.previous.equity

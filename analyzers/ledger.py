@@ -5,52 +5,61 @@ import datetime
 import numpy as np
 import pandas as pd
 
-from pca_strategies.engine.cost_free import CostFreeTwin
+from pca_strategies.engine.cost_free import CostFreeBook
+from pca_strategies.engine.events import Event
 from pca_strategies.strategies.window import Window
 
 from .base import DailyAnalyzer, timestamps
 
-_COLUMNS = ("equity", "unit_pnl", "commission", "slippage", "borrow_fee", "traded_value", "equity_before_costs")
-
 
 class Ledger(DailyAnalyzer):
-    """Records the table `daily`, with only its columns of equity and costs."""
+    """Records the table `daily`, with only its columns of equity and costs.
+
+    Attributes:
+        events: every suspect price and move, and every position that ended without an order.
+    """
 
     def start(self) -> None:
         """Begin flat."""
         super().start()
+        self.events: list[Event] = []
         self._starting_equity = self.account.statement.equity
-        self._twin = CostFreeTwin(self.account)
+        self._cost_free = CostFreeBook(self.account)
         self._standing, self._earning = np.zeros((2, len(self.account.symbols)))
         self._dates: list[datetime.date] = []
         self._days: list[tuple[float, ...]] = []
+        self._costs: list[dict[str, float]] = []
 
     def record(self, window: Window | None) -> None:
         """Note today's statement."""
-        today = self.account.statement
-        costs = today.commission, today.slippage, today.borrow_fee
-        self._dates.append(self.account.bar.date)
-        self._days.append((today.equity, self._unit_pnl(), *costs, today.traded_value, self._twin.follow()))
+        account, today = self.account, self.account.statement
+        self._dates.append(account.bar.date)
+        self._days.append((today.equity, self._unit_pnl(), today.traded_value, self._cost_free.follow()))
+        self._costs.append(today.costs)
+        self.events += [*account.quotes.events(account.previous.shares), *today.close_outs]
 
     def _unit_pnl(self) -> float:
-        """Σ sign(weight[t-2]) · r[t], over the symbols that could be traded on t-1."""
-        quotes = self.account.quotes
+        """Σ sign(weight[t - lag]) · r[t], over the symbols that could be traded on t - 1."""
+        quotes, picks = self.account.quotes, self.account.picks
         earned = float(self._earning.dot(quotes.returns))
-        self._earning = self._standing
+        self._earning, self._standing = picks if self.account.rules.lag == 1 else self._standing, picks
         self._earning[quotes.unpriced] = 0
-        self._standing = self.account.picks
         return earned
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The one table."""
-        days = dict(zip(_COLUMNS, np.reshape(self._days, (-1, len(_COLUMNS))).T, strict=True))
-        equity = days.pop("equity")
+        """`daily`, with a column for each cost."""
+        equity, unit_pnl, traded, before_costs = np.reshape(self._days, (-1, 4)).T
         solvent = np.where(equity > 0, equity, np.nan)
-        costs = days["commission"] + days["slippage"] + days["borrow_fee"]
-        rates = {
+        costs = {name: np.array([day.get(name, 0.0) for day in self._costs]) for name in self.account.rules.costs.names}
+        daily = {
+            "date": timestamps(self._dates),
+            "equity": equity,
+            "costs": sum(costs.values()),
+            "unit_pnl": unit_pnl,
+            **costs,
+            "traded_value": traded,
+            "equity_before_costs": before_costs,
             "return": equity / np.append(self._starting_equity, solvent)[:-1] - 1,
-            "turnover": days["traded_value"] / solvent,
+            "turnover": traded / solvent,
         }
-        return {
-            "daily": pd.DataFrame({"date": timestamps(self._dates), "equity": equity, "costs": costs} | days | rates)
-        }
+        return {"daily": pd.DataFrame(daily)}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
-from pca_strategies.engine.events import Event
+from pca_strategies.engine.benchmark import EqualWeighted
 from pca_strategies.engine.statement import Fills
 from pca_strategies.strategies.screen import REASONS
 from pca_strategies.strategies.window import Window
@@ -29,12 +29,11 @@ class PnL(Ledger):
     def start(self) -> None:
         """Begin flat."""
         super().start()
-        self._listed = np.zeros(len(self.account.symbols), dtype=bool)
+        self._benchmark = EqualWeighted(len(self.account.symbols), self.account.rules)
         self._pnl = np.zeros(len(self.account.symbols))
         self._details: list[_Day] = []
         self._targets: list[tuple[datetime.date, Indices, Floats]] = []
         self._fills: list[tuple[datetime.date, Indices, Floats, Floats, Floats]] = []
-        self._events: list[Event] = []
 
     def record(self, window: Window | None) -> None:
         """Note today's statement."""
@@ -43,25 +42,16 @@ class PnL(Ledger):
         self._pnl += (pnl := self.account.pnl_by_symbol())
         long_value = np.maximum(statement.shares, 0.0).dot(quotes.mark)
         short_value = abs(np.minimum(statement.shares, 0.0).dot(quotes.mark))
-        self._details.append(
-            _Day(float(np.add.reduce(pnl)), long_value, short_value, len(window or ()), self._universe_return())
-        )
+        benchmark = self._benchmark.follow(quotes, self.account.bar.members)
+        self._details.append(_Day(float(np.add.reduce(pnl)), long_value, short_value, len(window or ()), benchmark))
         self._record_trades()
-        self._events += [*quotes.events(self.account.previous.shares), *statement.close_outs]
-
-    def _universe_return(self) -> float:
-        """The mean return of the members that were listed at the previous close, across gaps as a holder has it."""
-        quotes, members, was_listed = self.account.quotes, self.account.bar.members, self._listed
-        listed = (quotes.mark > 0.0) & (quotes.bars_unpriced < self.account.execution.delist_after)
-        self._listed = listed if members is None else listed & members
-        return float(quotes.returns.dot(was_listed)) / max(int(np.count_nonzero(was_listed)), 1)
 
     def _record_trades(self) -> None:
         date, statement = self.account.bar.date, self.account.statement
         if self.account.decided_on == date:
             chosen = (self.account.target != 0.0).nonzero()[0]
             self._targets.append((date, chosen, self.account.target[chosen]))
-        self._fills.append((date, *statement.fills, statement.cost_of_each_fill()))
+        self._fills.append((date, *statement.fills, statement.trading_costs.each(len(statement.fills.columns))))
         for event in statement.close_outs:
             if event.kind != "resumed":
                 forced = Fills(np.array([event.column]), np.array([-event.shares]), np.array([event.price]))
@@ -69,7 +59,7 @@ class PnL(Ledger):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those tables, and `by_symbol`: PnL before costs, and the bars on which each rule kept it out."""
-        events = [(event.date, *([value] for value in event[1:])) for event in self._events]
+        events = [(event.date, *([value] for value in event[1:])) for event in self.events]
         reasons = {
             f"ineligible_{why}": bars for why, bars in zip(REASONS, self.market.screen.ineligible(), strict=True)
         }

@@ -22,9 +22,10 @@ class ScoreAnalyzer(DailyAnalyzer):
         if not isinstance(self.strategy, RankingStrategy):
             raise StrategyError(f"only a RankingStrategy has scores. Remove the analyzer {type(self).__name__}.")
 
-    def scored(self, window: Window | None) -> tuple[datetime.date, Indices, Floats] | None:
+    def scored(self) -> tuple[datetime.date, Indices, Floats] | None:
         """Today's date, the places of the symbols that have a score, and those scores. None if none were made."""
-        if not window or self.account.statement.ruined:
+        window = self.strategy.scored_window  # not ours, which may have another lookback
+        if not window or window.date != self.account.bar.date:
             return None
         scored = ~np.isnan(self.strategy.scores)
         return window.date, window.columns[scored], self.strategy.scores[scored]
@@ -40,7 +41,7 @@ class Scores(ScoreAnalyzer):
 
     def record(self, window: Window | None) -> None:
         """Note today's scores."""
-        if today := self.scored(window):
+        if today := self.scored():
             self._days.append(today)
 
     def tables(self) -> dict[str, pd.DataFrame]:

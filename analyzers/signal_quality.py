@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
-from pca_strategies.config.settings import STUDY_DAYS_PER_YEAR
 from pca_strategies.model.inference import t_statistic
 from pca_strategies.strategies.window import Window
 
@@ -16,7 +15,6 @@ from .base import timestamps
 from .scores import ScoreAnalyzer
 
 LAGS = (1, 2, 3, 5, 10, 21)
-TRADABLE_LAG = 2
 _QUINTILES = 5
 
 
@@ -40,14 +38,14 @@ class SignalQuality(ScoreAnalyzer):
         """Judge earlier scores by today's returns."""
         quotes = self.account.quotes
         by_close = quotes.close / self._close - 1
-        as_traded = quotes.open / self._open - 1 if self.account.execution.fill == "next_open" else by_close
+        as_traded = quotes.open / self._open - 1 if self.account.rules.fill == "next_open" else by_close
         for lag in LAGS:
             if lag <= len(self._past) and (scored := self._past[-lag]):
-                self._judge(*scored, lag, by_close if lag < TRADABLE_LAG else as_traded)
+                self._judge(*scored, lag, by_close if lag < self.account.rules.lag else as_traded)
         self._untradable_pnl += float(self._picks.dot(quotes.returns))
         self._picks = self.account.picks
         self._close, self._open = quotes.close, quotes.open
-        today = self.scored(window)
+        today = self.scored()
         self._past.append(today and (today[0], today[1], _ranks(today[2])))
 
     def _judge(self, date: datetime.date, columns: Indices, ranks: Floats, lag: int, all_returns: Floats) -> None:
@@ -59,7 +57,7 @@ class SignalQuality(ScoreAnalyzer):
         outcome = _ranks(returns)
         spread = np.sqrt(ranks.dot(ranks) * outcome.dot(outcome))
         self._coefficients.append((date, lag, ranks.dot(outcome) / spread if spread else np.nan))
-        if lag == TRADABLE_LAG:
+        if lag == self.account.rules.lag:
             quintile = (_QUINTILES * (ranks / len(ranks) + 0.5)).astype(np.intp)
             counts = np.bincount(quintile, minlength=_QUINTILES)
             self._quintiles[date] = np.bincount(quintile, returns, _QUINTILES) / np.where(counts, counts, np.nan)
@@ -68,24 +66,27 @@ class SignalQuality(ScoreAnalyzer):
         """The two tables."""
         coefficients = pd.DataFrame(sorted(self._coefficients), columns=["date", "lag", "ic"])
         coefficients["date"] = timestamps(coefficients["date"].tolist())
-        coefficients["tradable"] = coefficients["lag"] >= TRADABLE_LAG
+        coefficients["tradable"] = coefficients["lag"] >= self.account.rules.lag
         names = [f"quintile_{number + 1}" for number in range(_QUINTILES)]
         quintiles = pd.DataFrame(np.reshape(list(self._quintiles.values()), (-1, _QUINTILES)), columns=names)
         quintiles.insert(0, "date", timestamps(list(self._quintiles)))
         return {"information_coefficient": coefficients, "quintile_returns": quintiles}
 
     def figures(self, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
-        """Means over the run. Those of the next bar are named for what they are: not tradable."""
+        """Means over the run. Those of a bar that no fill can earn are named for what they are: not tradable."""
         table = tables["information_coefficient"].dropna()
         by_lag = {lag: table["ic"][table["lag"] == lag].astype(float) for lag in LAGS}
-        return {
-            "ic": by_lag[TRADABLE_LAG].mean(),
-            "ic_t_stat": t_statistic(np.array(by_lag[TRADABLE_LAG], dtype=np.float64)),
-            "ic_by_lag": {lag: daily.mean() for lag, daily in by_lag.items() if lag >= TRADABLE_LAG},
+        first = self.account.rules.lag
+        figures = {
+            "ic": by_lag[first].mean(),
+            "ic_t_stat": t_statistic(np.array(by_lag[first], dtype=np.float64)),
+            "ic_by_lag": {lag: daily.mean() for lag, daily in by_lag.items() if lag >= first},
             "quintile_mean_returns": tables["quintile_returns"].drop(columns="date").mean().tolist(),
-            "ic_not_tradable": by_lag[1].mean(),
-            "unit_pnl_annual_not_tradable": STUDY_DAYS_PER_YEAR * self._untradable_pnl / max(self.account.bars, 1),
         }
+        if first > 1:
+            yearly = self.account.frequency.unit_pnl_year * self._untradable_pnl / max(self.account.bars, 1)
+            figures |= {"ic_not_tradable": by_lag[1].mean(), "unit_pnl_annual_not_tradable": yearly}
+        return figures
 
 
 def _ranks(values: Floats) -> Floats:

@@ -28,6 +28,17 @@ class DataError(UserError):
     """Prices are missing, unreadable, ambiguous or too few for the settings."""
 
 
+class JumpsError(DataError):
+    """Prices jump in a way that may or may not be real. `listing` is the CSV text of a file to review."""
+
+    def __init__(self, problem: str, listing: str = "") -> None:
+        super().__init__(problem, listing)
+        self.listing = listing
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class StrategyError(UserError):
     """A strategy or analyzer failed, or asked for something that its engine cannot do."""
 

@@ -172,7 +172,7 @@ def is_plain(value: Any) -> bool:
         return all(map(is_plain, value))
     if type(value) is dict:
         return is_plain(list(value.items()))
-    return value is None or type(value) in (bool, int, float, str, datetime.date)
+    return value is None or type(value) in (bool, int, float, str, datetime.date, datetime.datetime)
 
 
 def strict_json(value: Any) -> Any:

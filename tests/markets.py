@@ -63,12 +63,12 @@ def long_table(closes, **others):
     return pd.DataFrame({name: panel.stack(future_stack=True) for name, panel in panels.items()}).reset_index()
 
 
-def backtest(prices, strategy=None, small=True, **config):
-    """The product's result for one universe, given as closes or as a long table."""
+def backtest(prices, strategy=None, small=True, universe=None, **config):
+    """The product's result for one universe, given as closes or as a long table. Its jumps are real."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "prices.parquet")
         prices.to_parquet(path)
-        universes = {"only": {"source": "files", "path": path}}
+        universes = {"only": {"source": "files", "path": path, "jumps": "real", "adjusted": True} | (universe or {})}
         return ps.run({"universes": universes, "strategy": (SMALL if small else {}) | (strategy or {}), **config})[
             "only"
         ]

@@ -10,6 +10,7 @@ from pca_strategies.data.online.cache import Cache
 from pca_strategies.report import render
 
 FIXTURES = Path(__file__).parent / "fixtures"
+AS_IN_0_2 = {"strategy.max_gap": 0, "execution.margin_bps": 0}
 
 
 def test_a_backtest_of_format_1_opens_reports_compares_and_reruns():
@@ -18,7 +19,7 @@ def test_a_backtest_of_format_1_opens_reports_compares_and_reruns():
     assert toy.daily["equity"].iloc[-1] == toy.summary["final_equity"]
     assert {name: len(table) for name, table in toy.tables.items()} == stored.manifest["tables"]["toy"]
     assert toy.summary["verdict"] in render(stored)
-    again = ps.run(stored.folder / "config.yaml")
+    again = ps.run(stored.folder / "config.yaml", overrides=AS_IN_0_2)
     assert ps.compare(stored, again).sharpe_differences["difference"][0] == pytest.approx(0, abs=1e-6)
 
 
@@ -37,5 +38,5 @@ def test_a_cache_of_format_v1_opens(monkeypatch):
 def test_a_sweep_of_format_1_opens_reports_and_gives_a_trial_that_reruns():
     stored = ps.load_run(FIXTURES / "sweep-format-1")
     assert stored["toy"].summary["verdict"] in render(stored)
-    again = ps.run(stored.config_of(2))["toy"].summary["final_equity"]
+    again = ps.run(stored.config_of(2), overrides=AS_IN_0_2)["toy"].summary["final_equity"]
     assert again == pytest.approx(stored.trials["final_equity"][1], rel=1e-6)

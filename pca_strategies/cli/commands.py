@@ -166,7 +166,7 @@ def show(
 
 @app.command()
 def check(config: ConfigFile, changes: Changes = None) -> None:
-    """List the data's faults, and audit the strategy for look-ahead. Exits 1 if it finds look-ahead."""
+    """List the data's faults, and audit the strategy for look-ahead. Exits 1 on finding any, 3 if unsure."""
     document = _document(config, changes)
     document.run_config()
 
@@ -177,7 +177,9 @@ def check(config: ConfigFile, changes: Changes = None) -> None:
     with progress_bar():
         audits = api.check(document)
     print_audits(audits)
-    raise typer.Exit(1 if any(audit.outcome == "look_ahead" for audit in audits.values()) else 0)
+    outcomes = {audit.outcome for audit in audits.values()}
+    if outcomes != {"clean"}:
+        raise typer.Exit(1 if "look_ahead" in outcomes else 3)
 
 
 @app.command()

@@ -27,8 +27,10 @@ class WalkForwardSettings(Settings):
     window: Literal["expanding", "rolling"] = Field(
         "expanding", description="Choose on all of the past, or on only the last `train` bars."
     )
-    train: int = Field(252, ge=2, description="Bars before the first choice, and in a rolling window.")
-    test: int = Field(63, ge=1, description="Bars between choices.")
+    train: int | None = Field(
+        None, ge=2, description="Bars before the first choice, and in a rolling window. By default 252 daily ones."
+    )
+    test: int | None = Field(None, ge=1, description="Bars between choices. By default 63 daily ones.")
 
 
 class Grid:

@@ -75,7 +75,9 @@ class RunConfig(Settings):
     name: str = Field("backtest", min_length=1, max_length=200, description="A title for the run.")
     start: Day = Field(None, description="The first day on which the strategy may decide.")
     end: Day = Field(None, description="The last day, inclusive.")
-    periods_per_year: float = Field(252, ge=0.01, le=366, description="Bars in a year, for annualising.")
+    periods_per_year: float | None = Field(
+        None, ge=0.01, le=366, description="Bars in a year, for annualising. By default it follows the dates."
+    )
     universes: dict[str, AnyUniverse] = Field(min_length=1, description="The markets to test on, by name.")
     strategy: StrategyPlugin = Field(default_factory=StrategyPlugin)
     portfolio: PortfolioSettings = Field(default_factory=PortfolioSettings)

@@ -9,11 +9,9 @@ from ..errors import ConfigError
 from .validation import KeyedError, Settings
 
 MAX_LOOKBACK = 10_000
+MAX_GROSS = 1000
 
-STUDY_DAYS_PER_YEAR = 250
-"""The published study's year, kept so that unit PnL can be compared with it."""
-
-Fill = Literal["next_close", "next_open"]
+Fill = Literal["next_close", "next_open", "same_close"]
 BasisPoints = Annotated[float, Field(ge=0, le=100_000)]
 
 
@@ -28,6 +26,9 @@ class ModelSettings(Settings):
     )
     matrix: Literal["covariance", "correlation"] = Field("covariance", description="What is decomposed.")
     min_coverage: float = Field(0.9, ge=0, le=1, description="The share of closes that must be real.")
+    max_gap: int | None = Field(
+        None, ge=0, description="Bars that a symbol stays eligible without a price. By default 4 daily ones."
+    )
     max_move: float = Field(
         3.0, gt=1, allow_inf_nan=True, description="A move by more than this factor is taken for a bad tick."
     )
@@ -87,7 +88,7 @@ class PortfolioSettings(TradingSettings):
     section = "under `portfolio`"
 
     top_n: int = Field(50, ge=1, description="Places on each side.")
-    gross: float = Field(1.0, gt=0, le=1000, description="Long plus short weights, as a multiple of equity.")
+    gross: float = Field(1.0, gt=0, le=MAX_GROSS, description="Long plus short weights, as a multiple of equity.")
     direction: Literal[1, -1] = Field(1, description="-1 reverses the scores.")
     sides: Literal["both", "long", "short"] = Field("both", description="One side takes the whole gross.")
     weighting: Literal["equal", "rank", "score", "inverse_volatility"] = Field(
@@ -127,14 +128,15 @@ class ExecutionSettings(Settings):
     section = "under `execution`"
 
     engine: Literal["panel", "feeds"] = Field("panel", description="What carries the prices and the orders.")
-    fill: Fill = Field("next_close", description="Where an order is filled.")
+    fill: Fill | None = Field(
+        None, description="Where an order is filled. By default next_close, and same_close on weekly and slower bars."
+    )
     commission_bps: BasisPoints = Field(1.0, description="Basis points of the value traded.")
     slippage_bps: BasisPoints = Field(4.0, description="Basis points of the value traded.")
     borrow_bps: BasisPoints = Field(50.0, description="Basis points a year of the short market value.")
+    margin_bps: BasisPoints = Field(150.0, description="Basis points a year of borrowed cash.")
     cash: float = Field(1_000_000.0, gt=0, le=1e18, description="Starting equity.")
-    delist_after: int = Field(5, ge=1, description="Bars without a price after which a holding is closed.")
+    delist_after: int | None = Field(
+        None, ge=1, description="Bars without a price after which a holding is closed. By default 5 daily ones."
+    )
     delisting_return: float = Field(0.0, ge=-1, le=100, description="The return booked when that happens.")
-
-    def without_costs(self) -> "ExecutionSettings":
-        """The same rules with no commission, slippage or borrow fee."""
-        return self.model_copy(update={"commission_bps": 0.0, "slippage_bps": 0.0, "borrow_bps": 0.0})

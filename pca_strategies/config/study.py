@@ -37,7 +37,7 @@ class StudyConfig(Settings):
     overlap: int = Field(5, ge=1, le=1000, description="Each row becomes the mean of this many.")
     matrix: Literal["covariance", "correlation"] = "covariance"
     components: int | None = Field(None, ge=1, description="How many to follow. By default all, up to 10.")
-    periods_per_year: float = Field(252, ge=0.01, le=366)
+    periods_per_year: float | None = Field(None, ge=0.01, le=366, description="By default it follows the dates.")
     curve: bool | None = Field(None, description="Whether the series are yields in order of maturity.")
 
     @field_validator("series", mode="before")

@@ -15,6 +15,8 @@ from .validation import ONE_OR_MANY, KeyedError, Settings
 MAX_PRICES = 200_000_000
 """Symbols × bars in one universe: 10,000 symbols for 80 years."""
 
+JUMP_RULES = ("real", "repair")
+
 _PRICE_FILE = re.compile(r"\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip)$", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"\w([\w &+.()-]{0,78}[\w+)])?")
 _OUR_FILES = r"config\.yaml|manifest\.json|summary\.json|report\.html|trials\.(csv|parquet)|unfinished\.sqlite"
@@ -42,6 +44,9 @@ class Universe(Settings):
     benchmark: PathText | None = Field(None, description="A symbol, which is then not traded, or a price file.")
     sectors: PathText | None = Field(None, description="A file with the columns symbol and sector.")
     extra: dict[str, PathText] = Field({}, description="Files of your own dated tables, by name.")
+    jumps: PathText | None = Field(
+        None, min_length=1, description="What doubtful jumps in the prices are: real, repair, or a reviewed file."
+    )
     execution: ExecutionSettings = Field(
         default_factory=ExecutionSettings, description="Settings that replace the run's for this universe."
     )
@@ -72,6 +77,7 @@ class Universe(Settings):
         given = {key: getattr(self, key, None) for key in ("path", "sectors", "members")}
         paths = {key: anchor(path, folder) for key, path in given.items() if isinstance(path, str)}
         paths |= {"benchmark": anchor(self.benchmark, folder)} if self.benchmark and self.benchmark_is_file else {}
+        paths |= {"jumps": anchor(self.jumps, folder)} if self.jumps and self.jumps not in JUMP_RULES else {}
         paths |= {"members": "latest"} if self.members == "latest" else {}
         return self.model_copy(update={**paths, "extra": {k: anchor(p, folder) for k, p in self.extra.items()}})
 
@@ -83,7 +89,7 @@ class ReadOptions(Settings):
 
     exclude: Annotated[list[str], ONE_OR_MANY] = Field([], description="File names, patterns or symbols to leave out.")
     date_column: str | None = Field(None, description="The header of the dates.")
-    symbol_column: str | None = Field(None, description="The header of the symbols.")
+    symbol_column: str | None = Field(None, description="The header of the symbols, or `headers` in a wide table.")
     price_column: str | None = Field(None, description="The header of the total-return closes.")
     date_format: str | None = Field(None, description="A strptime pattern, such as %d/%m/%Y.")
     timezone: str | None = Field(None, description="The exchange's, for dates that are stamped in UTC.")

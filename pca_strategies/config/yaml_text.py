@@ -15,7 +15,9 @@ MAX_DEPTH = 20
 MAX_VALUES = 200_000  # counted with aliases expanded
 
 # Under these keys a value stays as typed, so that TRUE is not a boolean nor 0700 the number 700.
-_TEXT_KEYS = {"name", "path", "start", "end", "symbols", "exclude", "sheet", "members", "sectors", "benchmark"}
+_SYMBOL_KEYS = {"symbols", "exclude", "members", "benchmark"}
+_TEXT_KEYS = {"name", "path", "start", "end", "sheet", "sectors", "jumps", *_SYMBOL_KEYS}
+_PLUGIN_SECTIONS = ("strategy", "analyzers", "sweep")  # their keys are a user's own params, whatever they are called
 _MERGE = "tag:yaml.org,2002:merge"
 _NULL = "tag:yaml.org,2002:null"
 
@@ -88,17 +90,28 @@ class _Reader:
         if isinstance(node, SequenceNode):
             self._lines |= {(*key, at): item.start_mark.line + 1 for at, item in enumerate(node.value)}
             return [self._convert(item, (*key, at), depth + 1) for at, item in enumerate(node.value)]
-        last_name = next((part for part in reversed(key) if isinstance(part, str)), None)
-        if last_name in _TEXT_KEYS and not (node.tag == _NULL and key[-1] == last_name):
+        names = [part for part in key if isinstance(part, str)]
+        if not names or names[-1] not in _TEXT_KEYS or (node.tag == _NULL and key[-1] == names[-1]):
+            return self._typed(node)
+        if names[0] not in _PLUGIN_SECTIONS or names[1:] in (["name"], ["strategy", "name"]):
             return node.value
+        return self._unless_respelt(node) if names[-1] in _SYMBOL_KEYS else self._typed(node)
+
+    def _unless_respelt(self, node: Node) -> Any:
+        """The typed value if it would be written as it was, and otherwise the text: 700, but "0700"."""
+        value = self._typed(node)
+        return value if str(value).lower() == node.value else node.value
+
+    def _typed(self, node: Node) -> Any:
         try:
             return self._yaml.constructor.construct_object(node)
         except (ValueError, KeyError, AttributeError):
             raise self._refuse(node, f"cannot read {node.value!r:.60}. Correct it, or put it in quotes.") from None
 
-    def _mapping(self, node: MappingNode, key: Key, depth: int) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
+    def _mapping(self, node: MappingNode, key: Key, depth: int) -> dict[Any, Any]:
+        merged: dict[Any, Any] = {}
+        own: dict[Any, Any] = {}
+        seen: set[str] = set()
         for name_node, value_node in node.value:
             name = name_node.value
             if name_node.tag == _MERGE:
@@ -108,10 +121,13 @@ class _Reader:
                     merged = self._convert(base, key, depth + 1) | merged
             elif not isinstance(name, str):
                 raise self._refuse(name_node, "a key must be plain text.")
-            elif name in own:
+            elif name in seen:
                 first = self._lines[(*key, name)]
                 raise self._refuse(name_node, f"'{name}' is repeated from line {first}. Keep one of the two.")
             else:
+                seen.add(name)
                 self._lines[(*key, name)] = name_node.start_mark.line + 1
-                own[name] = self._convert(value_node, (*key, name), depth + 1)
+                in_param = len(key) > 1 and key[0] in _PLUGIN_SECTIONS  # a param's own dict may be keyed by anything
+                value = self._convert(value_node, (*key, name), depth + 1)
+                own[self._unless_respelt(name_node) if in_param else name] = value
         return merged | own

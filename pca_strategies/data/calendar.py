@@ -3,14 +3,17 @@
 import datetime
 import statistics
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Days
+from ..arrays import Days, Mask
 from ..errors import DataError
+from .frequency import Frequency
 from .prices import Prices
 
 _DATES_COMPARED = 10
+_WEEKEND_SHARE = 0.1  # of its prices, for a symbol that trades then. A Sunday-to-Thursday exchange has 0.2
 
 
 class StrayDates:
@@ -31,19 +34,44 @@ class StrayDates:
         return 2 * priced >= usual
 
 
-def trading_days(prices: Prices) -> tuple[Prices, Days]:
-    """The prices without stray dates, and the dates that were dropped."""
-    counts = (~np.isnan(prices.closes)).sum(axis=1)
+def trading_days(
+    prices: Prices, start: datetime.date | None = None, end: datetime.date | None = None
+) -> tuple[Prices, Days]:
+    """The prices on a backtest's calendar, and the stray dates that were dropped.
+
+    Their `frequency` is that of the dates from `start` to `end`.
+    """
+    real = ~np.isnan(prices.closes)
+    if _mixes_weeks(prices.dates, real):
+        weekdays = np.is_busday(prices.dates)
+        note = "Some symbols trade at weekends and others do not, so the calendar is weekdays only."
+        prices, real = replace(prices.rows(weekdays), notes=(*prices.notes, note)), real[weekdays]
+    counts = real.sum(axis=1)
     keep = np.array(list(map(StrayDates().keeps, counts.tolist())))
-    return (prices if keep.all() else prices.rows(keep)), prices.dates[~keep & (counts > 0)]
+    dropped, prices = prices.dates[~keep & (counts > 0)], prices if keep.all() else prices.rows(keep)
+    tested = prices.dates[prices.row_of(start) : _stop(prices, end)]
+    return replace(prices, frequency=Frequency.of(tested if len(tested) > _DATES_COMPARED else prices.dates)), dropped
 
 
-def period(prices: Prices, start: datetime.date | None, end: datetime.date | None, lookback: int) -> Prices:
-    """The bars from `start` to `end`, and those that the first window needs before them."""
-    span = f"the prices run from {prices.dates[0]} to {prices.dates[-1]}"
-    stop = len(prices.dates) if end is None else int(prices.dates.searchsorted(np.datetime64(end), "right"))
-    first = prices.row_of(start)
+def _mixes_weeks(dates: Days, real: Mask) -> bool:
+    """Whether daily bars have both symbols that trade at weekends and symbols that do not."""
+    weekend = ~np.is_busday(dates)
+    if not weekend.any() or Frequency.of(dates).is_slow:
+        return False
+    priced = real.sum(axis=0)
+    shares = (real[weekend].sum(axis=0) / np.maximum(priced, 1))[priced >= _DATES_COMPARED]
+    return bool((shares > _WEEKEND_SHARE).any() and (shares < _WEEKEND_SHARE / 5).any())
+
+
+def _stop(prices: Prices, end: datetime.date | None) -> int:
+    return len(prices.dates) if end is None else int(prices.dates.searchsorted(np.datetime64(end), "right"))
+
+
+def period(prices: Prices, start: datetime.date | None, end: datetime.date | None, lookback: int) -> slice:
+    """The rows from `start` to `end`, and those that the first window needs before them."""
+    first, stop = prices.row_of(start), _stop(prices, end)
     if first >= stop:
+        span = f"the prices run from {prices.dates[0]} to {prices.dates[-1]}"
         asked = " and ".join(f"{key} is {day}" for key, day in (("start", start), ("end", end)) if day)
         raise DataError(f"there are no bars to test on: {asked}, but {span}. Change the dates.")
-    return prices.rows(slice(stop)).since(max(first - (lookback - 1), 0))
+    return slice(max(first - (lookback - 1), 0), stop)

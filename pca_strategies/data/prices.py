@@ -4,13 +4,71 @@ import datetime
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Days, Floats, Mask, Names, read_only
 from ..errors import DataError
+from .frequency import Frequency
+
+JumpKind = Literal["unit_slip", "unit_change", "level", "spike", "split", "near_three_for_two", "move"]
+
+
+class Decision(NamedTuple):
+    """What the user says of the move of `symbol` into `date`.
+
+    Attributes:
+        action: `real` books it, `split` divides it out, and `blank` removes the prices from `date` up to `until`.
+        ratio: a split's new shares per old share.
+    """
+
+    symbol: str
+    date: datetime.date
+    action: str
+    ratio: float
+    until: datetime.date | None
+
+
+class Jump(NamedTuple):
+    """A large move from the price `before` to the price `after`, which is on `date`.
+
+    Attributes:
+        kind: what it looks like. A unit slip, a level and a spike are undone by a later move, and the rest are not.
+        ratio: new units per old unit, if it is near a split or a change of unit, and otherwise 1.
+        lasting: whether five more prices follow it, and it is not undone.
+        until: the date of the move that undoes it.
+        confirmed_on: the date of the price after it.
+        volumes: the shares traded on the day, and on a usual day before it.
+    """
+
+    symbol: str
+    date: datetime.date
+    kind: JumpKind
+    before: float
+    after: float
+    ratio: float
+    lasting: bool
+    until: datetime.date | None
+    confirmed_on: datetime.date
+    volumes: tuple[float, float]
+    decision: Decision | None = None
+
+    @property
+    def size(self) -> float:
+        """The factor by which the price rose or fell."""
+        return max(self.after / self.before, self.before / self.after)
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether the books take its prices for missing: a unit slip, or a level of which the user has said nothing."""
+        return self.kind == "unit_slip" or (self.kind == "level" and not self.decision)
+
+    @property
+    def is_repaired(self) -> bool:
+        """Whether it has been taken out of the prices."""
+        return self.decision is not None and self.decision.action != "real"
 
 
 class Bar(NamedTuple):
@@ -26,7 +84,7 @@ class Bar(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """Daily prices. Each panel has shape (dates, symbols), with NaN where the value is missing.
+    """Prices by date. Each panel has shape (dates, symbols), with NaN where the value is missing.
 
     Attributes:
         dates, symbols: both ascending.
@@ -42,6 +100,8 @@ class Prices:
         file_hashes: the SHA-256 of each file that was read.
         unavailable: symbols that were asked for, and that the source does not have.
         may_have_splits, may_lack_dividends: the symbols whose closes are not known to allow for those.
+        frequency: how often the bars come, once they are on a backtest's calendar.
+        jumps: the large moves that were found then.
         notes: what the source wants the user to know.
     """
 
@@ -61,6 +121,8 @@ class Prices:
     unavailable: tuple[str, ...] = ()
     may_have_splits: frozenset[str] = frozenset()
     may_lack_dividends: frozenset[str] = frozenset()
+    frequency: Frequency = field(default_factory=Frequency)
+    jumps: tuple[Jump, ...] = ()
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -105,6 +167,10 @@ class Prices:
         """The first row on or after `start`, which without one is the first of all."""
         return int(self.dates.searchsorted(np.datetime64(start))) if start else 0
 
+    def column_of(self, symbol: str) -> int:
+        """The place of one of `symbols`."""
+        return int(self.symbols.searchsorted(symbol))
+
     def bars(self) -> Iterator[Bar]:
         """Each date's values in turn, read-only."""
         panels: tuple[Any, ...] = (self.closes, self.opens, self.volumes, self.unadjusted_closes, self.members)
@@ -139,4 +205,7 @@ class Prices:
             return self
         latest = row - 1 - np.isnan(self.closes[row - 1 :: -1]).argmin(axis=0)
         earlier = self.closes[latest, np.arange(len(self.symbols))]
+        for jump in self.jumps:
+            if jump.is_set_aside and self.row_of(jump.date) < row <= self.row_of(jump.until):
+                earlier[self.column_of(jump.symbol)] = jump.before
         return replace(self.rows(slice(row, None)), earlier_close=earlier)

@@ -3,19 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Indices, Mask
+from ..arrays import Indices, Mask
 from .prices import Prices
-
-SMALLEST_SPLIT = 1.9
-_SPLIT_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50])
-_SPLIT_TOLERANCE = 0.04  # the day's own move
-
-
-def looks_like_split(price: Floats, previous: Floats) -> Mask:
-    """Where a move, up or down, is close to the ratio of a common split."""
-    ratio = np.maximum(price / previous, previous / price)
-    near: Mask = (np.abs(ratio[:, None] / _SPLIT_RATIOS - 1) < _SPLIT_TOLERANCE).any(axis=1)
-    return near
 
 
 def price_faults(prices: Prices) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from ..arrays import Names
 from ..config.study import StudyData
-from ..config.universes import AnyUniverse, FilesUniverse, OnlineUniverse, ReadOptions
+from ..config.universes import JUMP_RULES, AnyUniverse, FilesUniverse, OnlineUniverse, ReadOptions
 from ..errors import DataError, some_of
 from .files import read_files, read_frame, read_series
 from .files.finding import file_hashes
@@ -39,7 +40,8 @@ def load_prices(
     extra = {name: read_series(path, ReadOptions()) for name, path in universe.extra.items()}
     hashes = file_hashes(universe.path, universe.exclude) if isinstance(universe, FilesUniverse) else {}
     members, benchmark = None if universe.index else universe.members, universe.benchmark_is_file and universe.benchmark
-    for path in (*universe.extra.values(), universe.sectors, members, benchmark):
+    jumps = None if universe.jumps in JUMP_RULES or not Path(universe.jumps or "").is_file() else universe.jumps
+    for path in (*universe.extra.values(), universe.sectors, members, benchmark, jumps):
         hashes |= file_hashes(path, []) if isinstance(path, str) else {}
     return replace(prices, extra=extra, file_hashes=hashes)
 

@@ -14,11 +14,12 @@ from .files import read_files
 from .files.lists import symbol_key
 from .members import Membership, membership_of
 from .prices import Prices
-from .quality import SMALLEST_SPLIT
+from .repairs import settle_jumps
 from .sources import EARLIEST, load_prices
 
 _CALENDAR_DAYS_PER_BAR = 1.6  # more than enough for any exchange's holidays
 _BENCHMARK_COVERAGE = 0.9
+_LARGEST_BENCHMARK_MOVE = 1.9
 _STALE_MEMBERS_DAYS = 30
 
 
@@ -54,14 +55,24 @@ class UniverseSource:
     benchmark: "pd.Series[float] | None"
     membership: Membership | None
 
-    def bars_for(self, lookback: int) -> LoadedUniverse:
+    def bars_for(self, lookback: int, max_move: float) -> LoadedUniverse:
         """The bars from `start` to `end`, with those before them that a window of `lookback` needs."""
-        prices, dropped = period(self.prices, self.start, self.end, lookback), self.dropped_dates
+        prices, dropped = self.prices, self.dropped_dates
+        rows = period(prices, self.start, self.end, lookback)
+        if self.settings.source != "simulated":
+            prices = settle_jumps(prices, self.settings.jumps, max_move, rows, self._members_in(rows))
+        prices = prices.rows(slice(rows.stop)).since(rows.start)
         dropped = dropped[(dropped > prices.dates[0]) & (dropped <= np.datetime64(self.end or datetime.date.max))]
         first = min(lookback, len(prices.dates)) - 1
         benchmark = None if self.benchmark is None else _returns_on(prices.dates, self.benchmark, first)
         loaded = LoadedUniverse(prices, dropped, benchmark)
         return _with_members(loaded, self.membership, first, self.settings) if self.membership else loaded
+
+    def _members_in(self, rows: slice) -> set[str]:
+        if not self.membership:
+            return set()
+        members = self.membership.on(self.prices.dates[rows], self.prices.symbols)[0]
+        return set(self.prices.symbols[members.any(axis=0)])
 
 
 def read_universe(
@@ -81,7 +92,7 @@ def read_universe(
             since = max(start - datetime.timedelta(round(lookback * _CALENDAR_DAYS_PER_BAR) + 30), EARLIEST)
         symbols = symbols + ([universe.benchmark] if universe.benchmark and not universe.benchmark_is_file else [])
     prices, benchmark = _split_benchmark(load_prices(universe, symbols, since, end, ranges), universe)
-    return UniverseSource(universe, start, end, *trading_days(prices), benchmark, membership)
+    return UniverseSource(universe, start, end, *trading_days(prices, start, end), benchmark, membership)
 
 
 def _split_benchmark(prices: Prices, universe: AnyUniverse) -> tuple[Prices, "pd.Series[float] | None"]:
@@ -112,8 +123,8 @@ def _returns_on(dates: Days, closes: "pd.Series[float]", first: int) -> Floats:
         )
     levels: Floats = np.asarray(closes, dtype=np.float64)[np.maximum(known.searchsorted(dates, "right") - 1, 0)]
     if (covered := np.isin(dates[first:], known).mean()) < _BENCHMARK_COVERAGE:
-        raise DataError(f"the benchmark has prices on only {covered:.0%} of the backtest's dates. Give it daily ones.")
-    if (jumps := moved_beyond(levels[1:], levels[:-1], SMALLEST_SPLIT)).any():
+        raise DataError(f"the benchmark has prices on only {covered:.0%} of the backtest's dates. Give it one on each.")
+    if (jumps := moved_beyond(levels[1:], levels[:-1], _LARGEST_BENCHMARK_MOVE)).any():
         raise DataError(f"the benchmark halves or doubles on {dates[1:][jumps][0]}. Correct that tick or split.")
     return np.append(0, levels[1:] / levels[:-1] - 1)
 

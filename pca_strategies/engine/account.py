@@ -2,15 +2,21 @@
 
 import datetime
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
+import backtrader as bt
 import numpy as np
 
 from ..arrays import Floats, frozen, read_only
-from ..config.settings import ExecutionSettings, Fill
+from ..config.settings import Fill
 from ..data.prices import Bar, Prices
+from ..data.repairs import ask_about
+from .quotes import Quotes, Recording, TickFilter
+from .rules import Rules
 from .statement import Statement
-from .tape import Quotes, Recording, Tape
+
+_SMALLEST_ORDER = 1e-9  # of equity; less is only rounding
 
 
 class Account(ABC):
@@ -18,40 +24,47 @@ class Account(ABC):
 
     Attributes:
         symbols: ascending.
-        sectors, extra, earlier_close: as in `Prices`.
+        sectors, extra, earlier_close, frequency: as in `Prices`.
         bars: how many bars have been delivered whole.
         bar: the latest of them as the source gave it.
         quotes: the same, with bad ticks screened out.
         statement: the holdings and the equity at its close.
         previous: the statement of the bar before.
         target: the weights of the latest decision.
-        decided_on: the date of that decision.
+        decided_on, first_decided_on: the dates of that decision and of the first.
+        unfilled: the shares that are on order.
         fills_in_parts: whether a symbol may have several fills on one bar.
+        trades_weights: whether a strategy has adopted it, and does not place orders by itself.
     """
 
     bar: Bar
     quotes: Quotes
-    fills_in_parts = False
+    fills_in_parts = trades_weights = False
 
-    def __init__(
-        self, universe: Prices, execution: ExecutionSettings, max_move: float, recording: Recording | None = None
-    ) -> None:
+    def __init__(self, universe: Prices, rules: Rules, max_move: float, recording: Recording | None = None) -> None:
         width = len(universe.symbols)
         self.symbols = read_only(universe.symbols)
         self.sectors, self.extra = universe.sectors, universe.extra
-        self.earlier_close = universe.close_before
-        self.execution = execution
+        self.earlier_close, self.frequency = universe.close_before, universe.frequency
+        self.rules = rules
         self.bars = 0
-        self.statement = self.previous = Statement(np.zeros(width), execution.cash, execution.cash)
+        self.statement = self.previous = Statement(np.zeros(width), rules.cash, rules.cash)
         self.target = read_only(np.zeros(width))
         self.decided_on: datetime.date | None = None
-        self._tape = Tape(self.earlier_close, max_move, recording)
-        self._orders = np.zeros(width)
+        self.first_decided_on: datetime.date | None = None
+        self.unfilled = np.zeros(width)
+        self._filter = TickFilter(universe, max_move, recording)
+        self._jumps = universe.jumps
+        self._doubtful_levels = [
+            (jump, universe.column_of(jump.symbol))
+            for jump in universe.jumps
+            if jump.kind == "level" and not jump.decision
+        ]
 
-    def adopt(self, max_move: float, fill: Fill | None) -> None:
-        """Take on the rules of the strategy that will trade this account."""
-        self._tape.max_move = max_move
-        self.execution = self.execution.model_copy(update={"fill": fill or self.execution.fill})
+    def adopt(self, strategy: bt.Strategy, max_move: float, fill: Fill | None) -> None:
+        """Take on the rules of the strategy that will trade this account to weights."""
+        self._strategy, self._filter.max_move, self.trades_weights = strategy, max_move, True
+        self.rules = replace(self.rules, fill=fill or self.rules.fill)
 
     def sync(self) -> int:
         """Catch up with Backtrader, and return how many whole bars there have been. Call it on every tick."""
@@ -80,30 +93,53 @@ class Account(ABC):
         return pnl
 
     def go_to(self, weights: Floats) -> None:
-        """Order what it takes to hold `weights` of today's equity at today's closes, for the next bar only.
-
-        The account keeps `weights`.
-        """
-        wanted = weights * self.statement.equity / self.quotes.divisor
-        self.target, self.decided_on = frozen(weights), self.bar.date
-        self._orders = wanted - self.statement.shares
-        self._send(self._orders)
+        """Order what it takes to hold `weights` of today's equity at today's closes. The account keeps `weights`."""
+        self._decide(frozen(weights))
+        equity = self.statement.equity
+        self.unfilled = weights * equity / self.quotes.divisor - self.statement.shares
+        self.unfilled[np.abs(self.unfilled * self.quotes.mark) < _SMALLEST_ORDER * equity] = 0
+        self._place()
 
     def hold(self) -> None:
         """Keep the shares held, and place again whatever part of yesterday's orders was not filled."""
-        self._orders = self._orders - self.statement.fills.net_shares(len(self._orders)) * (self._orders != 0)
-        self._orders[[event.column for event in self.statement.close_outs if event.kind == "delisted"]] = 0
-        self._send(self._orders)
+        self._strike_off_fills()
+        self.unfilled[[event.column for event in self.statement.close_outs if event.kind == "delisted"]] = 0
+        self._place()
 
-    def _deliver(self, bar: Bar) -> None:
-        self.bar, self.quotes = bar, self._tape.read(bar, with_opens=self.execution.fill == "next_open")
+    def _decide(self, weights: Floats) -> None:
+        self.target, self.decided_on = weights, self.bar.date
+        self.first_decided_on = self.first_decided_on or self.bar.date
+
+    def _strike_off_fills(self) -> None:
+        filled = self.statement.fills.net_shares(len(self.unfilled))
+        self.unfilled = np.where(self.unfilled == 0, 0.0, self.unfilled - filled)
+
+    def _place(self) -> None:
+        if self.rules.fill != "same_close":
+            self._send(self.unfilled)
+            return
+        # Backtrader told its analyzers of this bar before the decision, so they must hear of it again.
+        self._strategy.clear()
+        self._fill_now(self.unfilled)
+        self._strategy._notify()
+        self._strike_off_fills()
+
+    def _deliver(self, bar: Bar, with_opens: bool = False) -> None:
+        self.bar, self.quotes = bar, self._filter.read(bar, with_opens or self.rules.fill == "next_open")
         self.previous = self.statement
         self.bars += 1
+        for level, column in self._doubtful_levels if self.quotes.set_aside else ():
+            if level.confirmed_on == bar.date and self.previous.shares[column]:
+                raise ask_about([level], "the book holds a symbol through a jump that is soon undone", self._jumps)
 
     def _fill_prices(self) -> Floats:
-        """Where yesterday's orders can be filled today, NaN where they cannot."""
-        return self.quotes.open if self.execution.fill == "next_open" else self.quotes.close
+        """Where orders can be filled today, NaN where they cannot."""
+        return self.quotes.open if self.rules.fill == "next_open" else self.quotes.close
 
     @abstractmethod
     def _send(self, orders: Floats) -> None:
-        """Place `orders`, in shares to buy."""
+        """Place `orders`, in shares to buy, for the next bar only."""
+
+    @abstractmethod
+    def _fill_now(self, orders: Floats) -> None:
+        """Fill `orders` at today's closes, and write today's statement again."""

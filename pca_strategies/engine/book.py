@@ -3,47 +3,54 @@
 import numpy as np
 
 from ..arrays import frozen
-from ..config.settings import ExecutionSettings
+from ..costs.model import Charges
 from .close_outs import Delistings, apply_close_outs, liquidation
-from .costs import Costs
+from .quotes import Quotes
+from .rules import Rules
 from .statement import Fills, Statement
-from .tape import Quotes
 
 
 class Book:
-    """Cash and fractional shares. Cash earns and pays nothing.
+    """Cash and fractional shares.
 
     Attributes:
         statement: as of the last bar that was settled.
     """
 
-    def __init__(self, symbols: int, execution: ExecutionSettings) -> None:
-        self.statement = Statement(frozen(np.zeros(symbols)), execution.cash, execution.cash)
+    def __init__(self, symbols: int, rules: Rules) -> None:
+        self.statement = Statement(frozen(np.zeros(symbols)), rules.cash, rules.cash)
         self._has_traded = False
-        self._costs = Costs.of(execution)
-        self._delistings = Delistings(execution)
+        self._costs = rules.costs
+        self._delistings = Delistings(rules)
 
     def settle(self, quotes: Quotes, fills: Fills) -> Statement:
-        """Book one bar: the borrow fee, `fills` and their costs, delistings, and the day's closes."""
+        """Book a new bar: the costs of holding, `fills` and their costs, delistings, and the day's closes."""
         before = self.statement
-        self._has_traded = self._has_traded or len(fills.columns) > 0
-        if before.ruined or not self._has_traded:
+        if before.ruined or not (self._has_traded or len(fills.columns)):
             self.statement = Statement(before.shares, before.cash, before.equity)
             return self.statement
+        holding_costs = self._costs.of_holdings(before.carried_into(quotes))
+        return self._close(quotes, fills, before.cash - holding_costs.total, holding_costs, is_new_bar=True)
 
-        borrow_fee = self._costs.borrow_fee(before.shares, quotes)
-        traded = fills.value()
-        commission, slippage = traded * self._costs.commission, traded * self._costs.slippage
-        cash = before.cash - borrow_fee - commission - slippage - float(fills.shares.dot(fills.prices))
-        held = before.shares + fills.net_shares(len(before.shares))
+    def trade_at_close(self, quotes: Quotes, fills: Fills) -> Statement:
+        """Add `fills` to the bar that has just been settled without any."""
+        if self.statement.ruined:
+            return self.statement
+        return self._close(quotes, fills, self.statement.cash, self.statement.holding_costs, is_new_bar=False)
 
-        if close_outs := self._delistings.check(held, quotes):
+    def _close(self, quotes: Quotes, fills: Fills, cash: float, holding_costs: Charges, is_new_bar: bool) -> Statement:
+        self._has_traded = True
+        trading_costs = self._costs.of_trades(fills.as_trades(quotes.date))
+        cash -= trading_costs.total + float(fills.shares.dot(fills.prices))
+        held = self.statement.shares + fills.net_shares(len(quotes.mark))
+        if is_new_bar:
+            close_outs = self._delistings.check(held, quotes)
             cash += apply_close_outs(close_outs, held)
+        else:
+            close_outs = list(self.statement.close_outs)
         equity = cash + float(held.dot(quotes.mark))
         if equity <= 0:
             close_outs += liquidation(held, quotes)
             cash, held = equity, np.zeros(len(held))
-        self.statement = Statement(
-            frozen(held), cash, equity, fills, traded, commission, slippage, borrow_fee, close_outs
-        )
+        self.statement = Statement(frozen(held), cash, equity, fills, trading_costs, holding_costs, close_outs)
         return self.statement

@@ -3,27 +3,22 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..config.settings import ExecutionSettings
 from .events import Event
-from .tape import Quotes
-
-LONGEST_HALT = 63
-"""A symbol that goes this many bars without a price is gone, even if it trades again."""
+from .quotes import Quotes
+from .rules import Rules
 
 
 class Delistings:
     """Closes holdings that have stopped trading, and settles up with those that were only halted."""
 
-    def __init__(self, execution: ExecutionSettings) -> None:
-        self._after = execution.delist_after
-        self._recovery = 1 + execution.delisting_return
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
         self._may_resume: list[Event] = []
 
     def check(self, held: Floats, quotes: Quotes) -> list[Event]:
         """Today's `resumed` and `delisted` events, for the shares `held` (symbols,) after today's fills.
 
-        A holding is closed at its last price · (1 + delisting_return). If it was only halted, the move
-        from there to its new price is booked when that price comes.
+        If a holding that was closed was only halted, the move from there to its new price is booked when that comes.
         """
         events: list[Event] = []
         if not self._may_resume and not np.count_nonzero(held[quotes.unpriced]):
@@ -33,13 +28,21 @@ class Delistings:
                 price = quotes.close[out.column]
                 gain = out.shares * (price - out.price)
                 events.append(Event(quotes.date, out.column, "resumed", price, out.price, out.shares, gain))
-        for column in ((quotes.bars_unpriced >= self._after) & (held != 0)).nonzero()[0].tolist():
-            last, shares = quotes.mark[column], held[column]
-            price = last * self._recovery
-            events.append(Event(quotes.date, column, "delisted", price, last, shares, shares * (price - last)))
-            self._may_resume.append(events[-1])
-        self._may_resume = [e for e in self._may_resume if 0 < quotes.bars_unpriced[e.column] < LONGEST_HALT]
+        for column in ((quotes.bars_unpriced >= self._rules.delist_after) & (held != 0)).nonzero()[0].tolist():
+            if column not in quotes.set_aside:  # that symbol is still trading
+                mark, shares = quotes.mark[column], held[column]
+                price = closing_out_price(quotes, column, shares, self._rules)
+                events.append(Event(quotes.date, column, "delisted", price, mark, shares, shares * (price - mark)))
+                self._may_resume.append(events[-1])
+        longest = self._rules.longest_halt
+        self._may_resume = [out for out in self._may_resume if 0 < quotes.bars_unpriced[out.column] < longest]
         return events
+
+
+def closing_out_price(quotes: Quotes, column: int, shares: float, rules: Rules) -> float:
+    """The last price · (1 + delisting_return). A suspect one counts, unless it would be a long holding's gain."""
+    last = quotes.last_real[column] if shares < 0 else min(quotes.last_real[column], quotes.mark[column])
+    return float(last * (1 + rules.delisting_return))
 
 
 def liquidation(held: Floats, quotes: Quotes) -> list[Event]:

@@ -1,13 +1,16 @@
 """What an account would be worth had it paid no costs."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ..costs.model import CostModel
 from .account import Account
 from .book import Book
-from .statement import Fills
+from .statement import NO_FILLS, Fills
 
 
-class CostFreeTwin:
+class CostFreeBook:
     """A second book that makes the same trades, sized by its own equity, and pays nothing.
 
     For a strategy that trades to weights this is exactly the run with all costs at zero. Adding the costs
@@ -16,22 +19,30 @@ class CostFreeTwin:
 
     def __init__(self, account: Account) -> None:
         self._account = account
-        rules = account.execution.without_costs().model_copy(update={"cash": account.statement.equity})
-        self._book = Book(len(account.symbols), rules)
+        self._book = Book(len(account.symbols), replace(account.rules, costs=CostModel()))
         self._scale = 1.0  # our equity over the account's, when its open orders were sized
 
     def follow(self) -> float:
         """Mirror the account's latest bar, and return our equity. It stops when the account is ruined."""
-        account, ours = self._account, self._book.statement
+        account, theirs = self._account, self._account.statement
         if account.previous.ruined:
-            return ours.equity
-        columns, shares, prices = account.statement.fills
-        # A symbol's trades also bring our position into proportion with the account's, each doing its share.
-        drift = (account.previous.shares * self._scale - ours.shares)[columns]
-        if account.fills_in_parts:
-            drift /= np.bincount(columns)[columns]
-        ours = self._book.settle(account.quotes, Fills(columns, shares * self._scale + drift, prices))
+            return self._book.statement.equity
+        if account.rules.fill == "same_close":
+            self._book.settle(account.quotes, NO_FILLS)
+            self._rescale(theirs.equity + theirs.trading_costs.total)
+            return self._book.trade_at_close(account.quotes, self._fills()).equity
+        self._book.settle(account.quotes, self._fills())
+        self._rescale(theirs.equity)
+        return self._book.statement.equity
 
-        if account.decided_on in (None, account.bar.date) and not account.statement.ruined:
-            self._scale = ours.equity / account.statement.equity
-        return ours.equity
+    def _rescale(self, their_equity: float) -> None:
+        if self._account.decided_on in (None, self._account.bar.date) and their_equity > 0:
+            self._scale = self._book.statement.equity / their_equity
+
+    def _fills(self) -> Fills:
+        """A symbol's trades also bring our position into proportion with the account's, each doing its share."""
+        columns, shares, prices = self._account.statement.fills
+        drift = (self._account.previous.shares * self._scale - self._book.statement.shares)[columns]
+        if self._account.fills_in_parts:
+            drift /= np.bincount(columns)[columns]
+        return Fills(columns, shares * self._scale + drift, prices)

@@ -3,7 +3,9 @@
 import datetime
 from typing import Literal, NamedTuple
 
-EventKind = Literal["suspect_close", "suspect_open", "large_move", "possible_split", "delisted", "resumed", "ruined"]
+EventKind = Literal[
+    "suspect_close", "suspect_open", "large_move", "possible_split", "spike", "delisted", "resumed", "ruined"
+]
 
 
 class Event(NamedTuple):

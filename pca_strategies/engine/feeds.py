@@ -1,58 +1,54 @@
 """The feeds engine: one feed per symbol, real orders, and Backtrader's own broker with the rules it lacks."""
 
 import datetime
+from collections import deque
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
-from ..config.settings import ExecutionSettings
+from ..arrays import Floats, Mask
+from ..costs.model import NO_CHARGES, Charges
 from ..data.prices import Bar, Prices
 from .close_outs import Delistings, liquidation
-from .costs import Costs
 from .events import Event
 from .orders import AT_MARKET, OrderAccount
+from .rules import Rules
 from .symbol_feed import symbol_feeds
 
 
 class FeedsAccount(OrderAccount):
-    """The account of a `FeedsBroker`, which tells it when a bar begins.
+    """The account of a `FeedsBroker`, which tells it when a bar begins and writes its statements."""
 
-    Attributes:
-        borrow_fee, close_outs: today's, as the broker books them.
-    """
+    _bars_read = 0
 
-    def __init__(
-        self, strategy: bt.Strategy, feeds: list[Any], prices: Prices, execution: ExecutionSettings, max_move: float
-    ) -> None:
-        super().__init__(strategy, feeds, prices, execution, max_move)
-        self.borrow_fee = 0.0
-        self.close_outs: list[Event] = []
-        self._drawn_up = 0
-        self._slippage_share = execution.slippage_bps / (execution.commission_bps + execution.slippage_bps or 1)
-
-    def begin(self, bar: Bar) -> set[int]:
-        """Take in `bar`, and return the ids of the feeds that cannot be traded on it."""
-        self._deliver(bar)
-        prices = self._fill_prices() if self._sent else self.quotes.close
-        return {id(self.feeds[column]) for column in np.isnan(prices).nonzero()[0]}
+    def begin(self, bar: Bar) -> tuple[Mask, Mask]:
+        """Take in `bar`, and return where an order at the open can be filled on it, and where any other can."""
+        self._deliver(bar, with_opens=self.bars > 0 and not self.trades_weights)
+        at_open = self.quotes.open > 0
+        # An ordinary strategy's market order takes the close for a missing open.
+        return at_open if self.trades_weights else at_open | self.quotes.priced, self.quotes.priced
 
     def sync(self) -> int:
-        """Write today's statement, now that Backtrader has told of its fills."""
-        if self._drawn_up < self.bars:
-            self._drawn_up = self.bars
-            self._draw_up(self.borrow_fee, self.close_outs, self._slippage_share)
+        """Take note of the orders that an ordinary strategy has placed today."""
+        if self._bars_read < self.bars:
+            self._bars_read = self.bars
+            self._read_own_orders()
         return self.bars
 
     def credit_needed(self) -> float:
         """More cash than our own orders could use. Trading to weights has no margin limit, as on the panel."""
-        at_stake = np.abs(self._orders) + np.abs(self.statement.shares)
-        prices = np.fmax(self.quotes.mark, self.quotes.open)
-        return 4 * float(at_stake @ prices) + abs(self.statement.cash) if self._sent else 0.0
+        if not self.unfilled.any():
+            return 0.0
+        at_stake = np.abs(self.unfilled) + np.abs(self.statement.shares)
+        return 4 * float(at_stake @ np.fmax(self.quotes.mark, self.quotes.open)) + abs(self.statement.cash)
+
+    def _fill_now(self, orders: Floats) -> None:
+        self._broker.trade_at_close(np.where(self.quotes.priced, orders, 0.0))
 
 
 class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
-    """Adds the borrow fee, delistings and ruin, and never fills on a bar that a symbol does not have.
+    """Adds our costs, delistings and ruin, and never fills on a bar that a symbol does not have.
 
     Attributes:
         opens_on: orders placed before this date are cancelled.
@@ -61,15 +57,17 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         outside_orders: how many were cancelled for being in a symbol that was not a member.
     """
 
-    def __init__(self, feeds: list[Any], prices: Prices, execution: ExecutionSettings, max_move: float) -> None:
+    pending: deque[Any]
+
+    def __init__(self, feeds: list[Any], prices: Prices, rules: Rules, max_move: float) -> None:
         super().__init__()
         self.opens_on = datetime.date.min
         self.margin_calls = self.early_orders = self.outside_orders = 0
-        self._terms = feeds, prices, execution, max_move
-        self._prices, self._costs, self._delistings = prices, Costs.of(execution), Delistings(execution)
-        self.setcash(execution.cash)
+        self._terms = feeds, prices, rules, max_move
+        self._prices, self._costs, self._delistings = prices, rules.costs, Delistings(rules)
+        self.setcash(rules.cash)
         # Backtrader's own slippage moves the price and is clamped to the bar, so ours is charged as commission.
-        self.setcommission(commission=self._costs.commission + self._costs.slippage, percabs=True)
+        self.setcommission(commission=rules.costs.flat_rate, percabs=True)
 
     def open_account(self, strategy: bt.Strategy) -> FeedsAccount:
         """The account of the one strategy that trades here."""
@@ -78,73 +76,107 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         return self._account
 
     def notify(self, order: Any) -> None:
-        """Count the rejections that Backtrader makes in silence."""
-        self.margin_calls += order.status == order.Margin
+        """Take down fills, and count the rejections that Backtrader makes in silence."""
+        if order.status == order.Margin:
+            self.margin_calls += 1
+        self._account.note(order)
         super().notify(order)
 
     def next(self) -> None:
         """Settle one bar."""
         account, before = self._account, self._account.statement
+        resting = self._screen_orders()
+        holding_costs = NO_CHARGES if before.ruined else self._costs.of_holdings(before.carried_into(account.quotes))
+        self.cash -= holding_costs.total
+        self._execute_pending(account.credit_needed())
+        self.pending.extend(resting)
+        close_outs = [] if before.ruined else self._delistings.check(account.held(), account.quotes)
+        self.cash += sum(event.amount for event in close_outs if event.kind == "resumed")
+        self._close_out([event for event in close_outs if event.kind == "delisted"])
+        self._finish(holding_costs, close_outs)
+
+    def trade_at_close(self, orders: Floats) -> None:
+        """Fill `orders` (symbols,), in shares to buy, on the bar that has just been settled."""
+        account = self._account
+        columns = [*np.flatnonzero(orders < 0).tolist(), *np.flatnonzero(orders > 0).tolist()]
+        trades = [(column, orders[column], account.quotes.close[column]) for column in columns]
+        self._execute_at_once(trades, account.credit_needed(), histnotify=True)
+        self._finish(account.statement.holding_costs, list(account.statement.close_outs))
+        while order := self.get_notification():
+            self._owner._addnotification(order)
+
+    def _screen_orders(self) -> list[Any]:
+        """Begin the bar, cancel the orders that it cannot fill, and take out and return those that must wait."""
+        account = self._account
         placed_on = account.bar.date if account.bars else datetime.date.min
         self.check_submitted()
         if account.bars and account.bar.members is not None:
             for order in list(filter(account.enters_outside, self.pending)):
                 self.outside_orders += self.cancel(order)
-        closed = account.begin(next(self._bars))
-        barred = before.ruined or placed_on < self.opens_on
-        self.early_orders += len(self.pending) * (placed_on < self.opens_on)
+        if placed_on < self.opens_on:
+            self.early_orders += len(self.pending)
+        barred = account.statement.ruined or placed_on < self.opens_on
+        at_open, otherwise = account.begin(next(self._bars))
         resting = []  # a limit or a stop waits for a price. Left pending, it would fill on the old bar
-        for order in [order for order in self.pending if barred or id(order.data) in closed]:
-            if barred or order.exectype in AT_MARKET:
+        for order in list(self.pending):
+            has_price = (at_open if order.exectype == order.Market else otherwise)[account.column_of(order)]
+            if barred or (not has_price and order.exectype in AT_MARKET):
                 self.cancel(order)
-            elif order.alive():
+            elif not has_price and order.alive():
                 self.pending.remove(order)
                 resting.append(order)
+        return resting
 
-        account.borrow_fee = self._costs.borrow_fee(before.shares, account.quotes)
-        account.close_outs = [] if before.ruined else self._delistings.check(before.shares, account.quotes)
-        self.cash += sum(e.amount for e in account.close_outs if e.kind == "resumed") - account.borrow_fee
-        delisted = [event for event in account.close_outs if event.kind == "delisted"]
-        self._trade(delisted, account.credit_needed())
-        self.pending.extend(resting)
-        gone = {id(account.feeds[event.column]) for event in delisted}
-        for order in resting:
-            if id(order.data) in gone:
-                self.cancel(order)
-
-        if self.getvalue() <= 0 and not before.ruined:
+    def _finish(self, holding_costs: Charges, close_outs: list[Event]) -> None:
+        """Charge the fills what Backtrader's commission has not, end a ruined account, and write the statement."""
+        account = self._account
+        fills, commissions = account.take_fills()
+        trading_costs = self._costs.of_trades(fills.as_trades(account.bar.date))
+        self.cash -= trading_costs.total - float(commissions.sum())
+        if self._revalue() <= 0:
             for order in list(self.pending):
                 self.cancel(order)
-            losses = liquidation(account.held(), account.quotes)
-            account.close_outs += losses
-            self._trade(losses, credit=0.0)
+            self._close_out(losses := liquidation(account.held(), account.quotes))
+            self._revalue()
+            close_outs += losses
+        account.write_statement(fills, trading_costs, holding_costs, close_outs)
 
-    def _trade(self, close_outs: list[Event], credit: float) -> None:
-        """Let Backtrader fill its orders, and ours for `close_outs`, with `credit` lent for the moment."""
-        for event in close_outs:
-            feed = self._account.feeds[event.column]
-            self.setcommission(commission=0.0, name=feed._name)
-            place = self.sell if event.shares > 0 else self.buy
-            price = max(event.price, 1e-300)  # Backtrader takes a price of zero for "the last close"
-            place(
-                self._owner,
-                feed,
-                abs(event.shares),
-                price,
-                exectype=bt.Order.Historical,
-                _checksubmit=False,
-                close_out=True,
-            )
-        self.cash += credit + (loan := sum(2 * abs(event.shares) * event.price for event in close_outs))
+    def _revalue(self) -> float:
+        self.get_value(datas=[])  # with no argument it only repeats its last answer
+        return float(self.getvalue())
+
+    def _close_out(self, events: list[Event]) -> None:
+        """End those positions at their events' prices, at no cost, and cancel the orders that wait for them."""
+        if not events:
+            return
+        account, gone = self._account, {event.column for event in events}
+        for order in [order for order in self.pending if account.column_of(order) in gone]:
+            self.cancel(order)
+        for column in gone:
+            self.setcommission(commission=0.0, name=account.symbols[column])
+        # Backtrader takes a price of zero for "the last close".
+        trades = [(event.column, -event.shares, max(event.price, 1e-300)) for event in events]
+        self._execute_at_once(trades, sum(2 * abs(event.shares) * event.price for event in events), close_out=True)
+        for column in gone:
+            del self.comminfo[account.symbols[column]]
+
+    def _execute_at_once(self, trades: list[tuple[int, float, float]], credit: float, **options: bool) -> None:
+        """Fill each (column, shares to buy, price), and leave every other order as it is."""
+        waiting, self.pending = self.pending, deque()
+        for column, shares, price in trades:
+            place, feed = self.buy if shares > 0 else self.sell, self._account.feeds[column]
+            place(self._owner, feed, abs(shares), price, exectype=bt.Order.Historical, _checksubmit=False, **options)
+        self._execute_pending(credit)
+        self.pending = waiting
+
+    def _execute_pending(self, credit: float) -> None:
+        """Let Backtrader fill the pending orders, with `credit` lent for the moment."""
+        self.cash += credit
         super().next()
-        self.cash -= credit + loan
-        for event in close_outs:
-            del self.comminfo[self._account.symbols[event.column]]
-        if credit or loan:
-            self.get_value(datas=[])  # values every position again, without the loan
+        self.cash -= credit
 
 
-def build_feeds(prices: Prices, execution: ExecutionSettings, max_move: float, trades_weights: bool) -> bt.Cerebro:
+def build_feeds(prices: Prices, rules: Rules, max_move: float, trades_weights: bool) -> bt.Cerebro:
     """A Cerebro with a feed per symbol and our broker, and no strategy yet."""
     # In runonce mode, an indicator on a feed that is shorter than its period fails.
     cerebro = bt.Cerebro(stdstats=False, runonce=trades_weights)
@@ -152,5 +184,5 @@ def build_feeds(prices: Prices, execution: ExecutionSettings, max_move: float, t
     for symbol, feed in zip(prices.symbols, feeds, strict=True):
         if feed is not None:
             cerebro.adddata(feed, symbol)
-    cerebro.setbroker(FeedsBroker(feeds, prices, execution, max_move)).set_checksubmit(not trades_weights)
+    cerebro.setbroker(FeedsBroker(feeds, prices, rules, max_move)).set_checksubmit(not trades_weights)
     return cerebro

@@ -1,9 +1,11 @@
 """An account in the user's own Cerebro. The feeds and the broker are theirs, and are never altered."""
 
+import calendar
 import datetime
 import math
 import sys
 from collections import Counter
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,10 +14,13 @@ import numpy as np
 
 from ..arrays import Floats, Mask, real_prices
 from ..config.settings import ExecutionSettings, ModelSettings
+from ..costs.model import NO_CHARGES, Charges
 from ..data.calendar import StrayDates
+from ..data.frequency import Frequency
 from ..data.prices import Bar, Prices
 from ..errors import DataError, StrategyError
 from .orders import OrderAccount
+from .rules import Rules
 
 
 @lru_cache(maxsize=64)
@@ -37,10 +42,13 @@ class GuestAccount(OrderAccount):
             raise DataError(f"two feeds are called {repeated[0]}. Give each its own: adddata(feed, name=...).")
         order = sorted(range(len(names)), key=names.__getitem__)
         symbols = np.array([names[at] for at in order], dtype=object)
-        universe = Prices(np.empty(0, "datetime64[D]"), symbols, np.empty((0, len(names))))
+        frequency = _frequency(strategy.datas)
+        universe = Prices(np.empty(0, "datetime64[D]"), symbols, np.empty((0, len(names))), frequency=frequency)
         # The user's broker decides the costs, and closes nothing out.
-        execution = ExecutionSettings(delist_after=sys.maxsize).model_copy(update={"cash": strategy.broker.getvalue()})
-        super().__init__(strategy, [strategy.datas[at] for at in order], universe, execution, ModelSettings().max_move)
+        rules = Rules.of(ExecutionSettings(fill="next_close", delist_after=sys.maxsize), frequency)
+        rules = replace(rules, cash=strategy.broker.getvalue())
+        super().__init__(strategy, [strategy.datas[at] for at in order], universe, rules, ModelSettings().max_move)
+        self._weekdays_only = np.ones(len(names), dtype=bool)  # the feeds that have had no bar at a weekend
         self._lengths = np.zeros(len(names), dtype=np.intp)  # of the feeds when the last date was closed
         self._closed: datetime.date | None = None
         self._tick = 0
@@ -52,7 +60,9 @@ class GuestAccount(OrderAccount):
             self._tick = len(self._strategy)
             if bar := self._whole_bar():
                 self._deliver(bar)
-                self._draw_up(borrow_fee=0.0, close_outs=[], slippage_share=0.0)
+                fills, commissions = self.take_fills()
+                self.write_statement(fills, Charges.of({"commission": commissions}), NO_CHARGES, [])
+                self._read_own_orders()
                 self._check_prices()
             # On a tick when its feed is silent, an order at the close notes the old close, and later fills at it.
             for order in self._sent:
@@ -76,7 +86,16 @@ class GuestAccount(OrderAccount):
         self._lengths, self._closed = lengths, today
         close, opening, volume = (_line(name, fresh, arrived) for name in ("close", "open", "volume"))
         bar = Bar(today, real_prices(close), real_prices(opening), volume)
+        if today.weekday() > calendar.FRIDAY and not self.frequency.is_slow:
+            self._weekdays_only &= ~arrived
+            if self.bars and (self._weekdays_only & (self.quotes.bars_unpriced < self.frequency.max_gap)).any():
+                return None  # stocks beside crypto would have too few prices to be eligible
         return bar if self._stray_dates.keeps(int((bar.close > 0).sum())) else None
+
+    def _fill_now(self, orders: Floats) -> None:
+        raise StrategyError(
+            'fill="same_close" would mean altering your broker. Use a config or panel_cerebro, or another fill.'
+        )
 
     def _check_prices(self) -> None:
         statement = self.statement
@@ -87,6 +106,19 @@ class GuestAccount(OrderAccount):
                 f"on {self.bar.date} the broker used a price of {self.symbols[unreal[0]] if unreal else 'a feed'} "
                 "that is NaN or zero. Drop such rows from the feed, as with frame.dropna()."
             )
+
+
+def _frequency(feeds: list[Any]) -> Frequency:
+    """By the dates of preloaded feeds, and otherwise by the timeframe that they declare."""
+    stamps = [np.fromiter(feed.lines.datetime.array, float) for feed in feeds]
+    days = np.unique(np.concatenate(stamps) // 1)
+    if len(days := days[days > 0]) > 1:
+        dates = (days.astype(int) - datetime.date(1970, 1, 1).toordinal()).astype("datetime64[D]")
+        weekdays_only = any(len(own) > 5 and ((own - 1) % 7 < 5).all() for own in stamps)  # day 1 was a Monday
+        is_daily = not Frequency.of(dates).is_slow
+        return Frequency.of(dates[np.is_busday(dates)] if weekdays_only and is_daily else dates)
+    yearly = {bt.TimeFrame.Weeks: 52, bt.TimeFrame.Months: 12, bt.TimeFrame.Years: 1}.get(feeds[0]._timeframe)
+    return Frequency(yearly / feeds[0]._compression) if yearly else Frequency()
 
 
 def _line(name: str, fresh: list[Any], arrived: Mask) -> Floats:

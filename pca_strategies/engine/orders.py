@@ -1,16 +1,18 @@
 """An account that trades through real Backtrader orders, one feed per symbol."""
 
+import datetime
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
 from ..arrays import Floats, read_only
-from ..config.settings import ExecutionSettings
+from ..costs.model import Charges
 from ..data.prices import Prices
 from ..errors import StrategyError
 from .account import Account
 from .events import Event
+from .rules import Rules
 from .statement import Fills, Statement
 
 AT_MARKET = (bt.Order.Market, bt.Order.Close)
@@ -26,13 +28,14 @@ class OrderAccount(Account):
     fills_in_parts = True
 
     def __init__(
-        self, strategy: bt.Strategy, feeds: list[Any], universe: Prices, execution: ExecutionSettings, max_move: float
+        self, strategy: bt.Strategy, feeds: list[Any], universe: Prices, rules: Rules, max_move: float
     ) -> None:
-        super().__init__(universe, execution, max_move)
+        super().__init__(universe, rules, max_move)
         self.feeds = feeds
         self._strategy, self._broker = strategy, strategy.broker
         self._column_of = {id(feed): column for column, feed in enumerate(feeds)}
         self._sent: list[Any] = []
+        self._sent_on = datetime.date.min
         self._bits_noted: dict[int, int] = {}
         self._fills: list[tuple[int, float, float, float]] = []  # column, shares, price, cost
 
@@ -50,7 +53,8 @@ class OrderAccount(Account):
 
     def _send(self, orders: Floats) -> None:
         """Sales go first, so that their cash is there for the purchases."""
-        kind = bt.Order.Market if self.execution.fill == "next_open" else bt.Order.Close
+        kind = bt.Order.Market if self.rules.fill == "next_open" else bt.Order.Close
+        self._sent_on = self.bar.date
         for place, columns in ((self._strategy.sell, orders < 0), (self._strategy.buy, orders > 0)):
             for column in columns.nonzero()[0].tolist():
                 # coc=False keeps a broker with cheat-on-close from filling at the close that made the decision.
@@ -71,30 +75,23 @@ class OrderAccount(Account):
         position_of = self._broker.positions.get if simulated else self._broker.getposition
         return np.array([getattr(position_of(feed), "size", 0) for feed in self.feeds], dtype=float)
 
-    def _draw_up(self, borrow_fee: float, close_outs: list[Event], slippage_share: float) -> None:
-        """Close the bar: check yesterday's orders, cancel what is left of them, and write the statement."""
+    def take_fills(self) -> tuple[Fills, Floats]:
+        """Check our orders and cancel what is left of them. Gives the new fills, and the broker's charge for each."""
         for order in self._sent:
             self._check(order)
             self.note(order)
             if order.alive():
                 self._broker.cancel(order)
-        columns, shares, prices, costs = np.array(self._fills).reshape(-1, 4).T
+        columns, shares, prices, commissions = np.array(self._fills).reshape(-1, 4).T
         self._sent, self._fills = [], []
-        fills, slippage = Fills(columns.astype(np.intp), shares, prices), float(costs.sum() * slippage_share)
-        cash, equity, commission = self._broker.getcash(), self._broker.getvalue(), float(costs.sum()) - slippage
-        self.statement = Statement(
-            read_only(self.held()),
-            cash,
-            equity,
-            fills,
-            fills.value(),
-            commission,
-            slippage,
-            borrow_fee,
-            close_outs,
-            costs,
-        )
-        self._read_own_orders()
+        return Fills(columns.astype(np.intp), shares, prices), commissions
+
+    def write_statement(
+        self, fills: Fills, trading_costs: Charges, holding_costs: Charges, close_outs: list[Event]
+    ) -> None:
+        """Record the bar, with the positions, the cash and the equity that the broker has now."""
+        balances = read_only(self.held()), self._broker.getcash(), self._broker.getvalue()
+        self.statement = Statement(*balances, fills, trading_costs, holding_costs, close_outs)
 
     def _check(self, order: Any) -> None:
         symbol = self.symbols[self.column_of(order)]
@@ -106,7 +103,7 @@ class OrderAccount(Account):
             )
         if order.status == order.Rejected:
             raise StrategyError(f"the broker rejected an order for {symbol} on {self.bar.date}. Check its log.")
-        if order.executed.size and order.data.num2date(order.executed.dt).date() < self.bar.date:
+        if order.executed.size and order.data.num2date(order.executed.dt).date() <= self._sent_on:
             raise StrategyError(
                 f"the broker filled an order for {symbol} at a price from before {self.bar.date}, which the "
                 "strategy had already seen. Turn off its cheat-on-open and cheat-on-close."
@@ -120,4 +117,4 @@ class OrderAccount(Account):
             for order in placed:
                 if order.exectype in AT_MARKET and not self.enters_outside(order):
                     shares[self.column_of(order)] += order.created.size
-            self.target, self.decided_on = shares * self.quotes.mark / self.statement.equity, self.bar.date
+            self._decide(shares * self.quotes.mark / self.statement.equity)

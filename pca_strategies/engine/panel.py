@@ -11,13 +11,13 @@ import backtrader as bt
 import numpy as np
 
 from ..arrays import Floats
-from ..config.settings import ExecutionSettings
 from ..data.prices import Bar, Prices
 from ..errors import StrategyError
 from .account import Account
 from .book import Book
+from .quotes import Recording
+from .rules import Rules
 from .statement import Fills
-from .tape import Recording
 
 PER_SYMBOL_ANALYZERS = tuple(
     getattr(bt.analyzers, name) for name in ("TradeAnalyzer", "SQN", "Transactions", "PositionsValue", "PyFolio")
@@ -64,33 +64,36 @@ class PanelFeed(bt.feed.DataBase):  # type: ignore[misc]
 class PanelAccount(Account):
     """Fills yesterday's orders at today's prices, and keeps the book."""
 
-    def __init__(
-        self, prices: Prices, execution: ExecutionSettings, max_move: float, recording: Recording | None
-    ) -> None:
-        super().__init__(prices, execution, max_move, recording)
-        self._book = Book(len(prices.symbols), execution)
+    def __init__(self, prices: Prices, rules: Rules, max_move: float, recording: Recording | None) -> None:
+        super().__init__(prices, rules, max_move, recording)
+        self._book = Book(len(prices.symbols), rules)
         self._open_orders = self._no_orders = np.zeros(len(prices.symbols))
 
     def advance(self, bar: Bar) -> None:
         """Settle `bar`. An order for a symbol that has no price on it is cancelled."""
         self._deliver(bar)
-        orders, prices, self._open_orders = self._open_orders, self._fill_prices(), self._no_orders
-        filled = ((orders != 0.0) & (self.quotes.priced if prices is self.quotes.close else prices > 0)).nonzero()[0]
-        self.statement = self._book.settle(self.quotes, Fills(filled, orders[filled], prices[filled]))
+        orders, self._open_orders = self._open_orders, self._no_orders
+        self.statement = self._book.settle(self.quotes, self._fills(orders))
+
+    def _fills(self, orders: Floats) -> Fills:
+        prices = self._fill_prices()
+        filled = ((orders != 0.0) & (prices > 0.0)).nonzero()[0]
+        return Fills(filled, orders[filled], prices[filled])
 
     def _send(self, orders: Floats) -> None:
         self._open_orders = orders
+
+    def _fill_now(self, orders: Floats) -> None:
+        self.statement = self._book.trade_at_close(self.quotes, self._fills(orders))
 
 
 class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
     """Shows a `PanelAccount` to Backtrader as a broker."""
 
-    def __init__(
-        self, feed: PanelFeed, execution: ExecutionSettings, max_move: float, recording: Recording | None
-    ) -> None:
+    def __init__(self, feed: PanelFeed, rules: Rules, max_move: float, recording: Recording | None) -> None:
         super().__init__()
-        self._feed, self._terms = feed, (execution, max_move, recording)
-        self.startingcash = execution.cash
+        self._feed, self._terms = feed, (rules, max_move, recording)
+        self.startingcash = rules.cash
         self.start()
 
     def start(self) -> None:
@@ -101,14 +104,14 @@ class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
     def next(self) -> None:
         """Settle the bar that the feed has just moved to. Cerebro calls this before any strategy."""
         if self.account.bars == 0:
-            self._check_guests()
+            self._check_cerebro()
+        elif self.account.bars == 1 and self.account.rules.fill == "next_open":  # by now a strategy has had its say
+            self._feed.prices.require_opens()
         if self.account.bars < len(self._feed):
             self.account.advance(next(self._bars))
 
-    def _check_guests(self) -> None:
+    def _check_cerebro(self) -> None:
         """Refuse whatever would see no orders, positions or prices here, and report nonsense without a word."""
-        if self.account.execution.fill == "next_open":
-            self._feed.prices.require_opens()
         if len(self.cerebro.datas) > 1:
             raise needs_feeds("a second feed")
         for strategy in self.cerebro.runningstrats:
@@ -152,10 +155,8 @@ def needs_feeds(what: str) -> StrategyError:
     )
 
 
-def build_panel(
-    prices: Prices, execution: ExecutionSettings, max_move: float, recording: Recording | None = None
-) -> bt.Cerebro:
+def build_panel(prices: Prices, rules: Rules, max_move: float, recording: Recording | None = None) -> bt.Cerebro:
     """A Cerebro with the panel feed and broker, and no strategy yet."""
     cerebro = bt.Cerebro(stdstats=False)
-    cerebro.setbroker(PanelBroker(cerebro.adddata(PanelFeed(prices), "panel"), execution, max_move, recording))
+    cerebro.setbroker(PanelBroker(cerebro.adddata(PanelFeed(prices), "panel"), rules, max_move, recording))
     return cerebro

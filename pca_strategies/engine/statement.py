@@ -1,12 +1,17 @@
 """What happened in an account on one bar."""
 
+import datetime
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Indices
+from ..costs.holding import Holdings
+from ..costs.model import NO_CHARGES, Charges
+from ..costs.trading import Trades
 from .events import Event
+from .quotes import Quotes
 
 
 class Fills(NamedTuple):
@@ -16,9 +21,9 @@ class Fills(NamedTuple):
     shares: Floats
     prices: Floats
 
-    def value(self) -> float:
-        """Σ |shares| · price."""
-        return float(np.abs(self.shares).dot(self.prices))
+    def as_trades(self, date: datetime.date) -> Trades:
+        """What the costs are shown of them."""
+        return Trades(date, self.columns, self.shares, np.abs(self.shares) * self.prices)
 
     def net_shares(self, symbols: int) -> Floats:
         """(symbols,) the shares bought less the shares sold."""
@@ -34,9 +39,7 @@ class Statement(NamedTuple):
     Attributes:
         shares: (symbols,) held, negative when short.
         fills: the orders that were filled.
-        traded_value: their `value`.
-        commission, slippage: what they cost in all.
-        fill_costs: (trades,) what each cost, where that is not in proportion to its value.
+        trading_costs, holding_costs: what each fill paid, and each symbol since the previous close, by name.
         close_outs: delistings, returns from a halt, and the positions of a ruined account.
     """
 
@@ -44,19 +47,24 @@ class Statement(NamedTuple):
     cash: float
     equity: float
     fills: Fills = NO_FILLS
-    traded_value: float = 0.0
-    commission: float = 0.0
-    slippage: float = 0.0
-    borrow_fee: float = 0.0
+    trading_costs: Charges = NO_CHARGES
+    holding_costs: Charges = NO_CHARGES
     close_outs: Sequence[Event] = ()
-    fill_costs: Floats | None = None
 
-    def cost_of_each_fill(self) -> Floats:
-        """(trades,) commission plus slippage."""
-        if self.fill_costs is not None:
-            return self.fill_costs
-        rate = (self.commission + self.slippage) / (self.traded_value or 1)
-        return np.abs(self.fills.shares) * self.fills.prices * rate
+    @property
+    def costs(self) -> dict[str, float]:
+        """The total of each cost that was charged, by name."""
+        return {**self.trading_costs.totals, **self.holding_costs.totals}
+
+    @property
+    def traded_value(self) -> float:
+        """Σ |shares| · price over the fills."""
+        return float(np.abs(self.fills.shares).dot(self.fills.prices))
+
+    def carried_into(self, quotes: Quotes) -> Holdings:
+        """What the costs are shown of these positions on the next bar, whose `quotes` those are."""
+        years = (quotes.date - quotes.previous_date).days / 365
+        return Holdings(quotes.previous_date, self.shares * quotes.previous_mark, self.cash, years)
 
     def weights(self, marks: Floats) -> Floats:
         """(symbols,) each position's value at `marks` as a fraction of equity, negative when short."""

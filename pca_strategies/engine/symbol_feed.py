@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..data.prices import Prices
-from .tape import Tape
+from .quotes import TickFilter
 
 
 class SymbolFeed(bt.feed.DataBase):  # type: ignore[misc]
@@ -35,17 +35,18 @@ class SymbolFeed(bt.feed.DataBase):  # type: ignore[misc]
 
 
 def symbol_feeds(prices: Prices, max_move: float) -> list[SymbolFeed | None]:
-    """A feed for each symbol that has any bars, with a bar on each date that it has a real price.
+    """A feed for each symbol that has any bars, with a bar on each date that it has a real close or a sound open.
 
     Backtrader's broker values and fills at whatever a feed shows, so a bad tick shows the last good close.
     A missing open is the close, and a missing high or low the larger or smaller of those two.
     """
     blank = np.full(prices.closes.shape, np.nan)
-    tape = Tape(prices.close_before, max_move)
+    tick_filter, real = TickFilter(prices, max_move), ~np.isnan(prices.closes)
     closes, opens, good = np.empty_like(blank), np.empty_like(blank), np.empty(blank.shape, dtype=bool)
     for row, bar in enumerate(prices.bars()):
-        quotes = tape.read(bar, with_opens=True)
+        quotes = tick_filter.read(bar, with_opens=True)
         closes[row], good[row] = quotes.mark, quotes.priced
+        real[row] |= (quotes.open > 0) & (quotes.mark > 0)
         opens[row] = np.where(np.isnan(quotes.open), quotes.mark, quotes.open)
     highs, lows, volumes = (
         blank if panel is None else np.where(good, panel, np.nan)
@@ -57,7 +58,7 @@ def symbol_feeds(prices: Prices, max_move: float) -> list[SymbolFeed | None]:
     stamps = np.array([bt.date2num(date) for date in prices.dates.tolist()])
 
     feeds: list[SymbolFeed | None] = []
-    for column, real in enumerate(~np.isnan(prices.closes.T)):
-        bars = np.column_stack([stamps[real], *(panel[real, column] for panel in panels)])
+    for column, rows in enumerate(real.T):
+        bars = np.column_stack([stamps[rows], *(panel[rows, column] for panel in panels)])
         feeds.append(SymbolFeed(bars) if len(bars) else None)
     return feeds

@@ -22,13 +22,16 @@ class History:
         lookback: closes in the window, which has one return fewer.
         min_coverage: the share of the window's closes that must be real.
         max_move: the factor by which one return may multiply or divide a price.
+        max_gap: the bars in a row that a symbol may go without a price.
     """
 
-    def __init__(self, earlier_close: Floats, lookback: int, min_coverage: float, max_move: float) -> None:
+    def __init__(
+        self, earlier_close: Floats, lookback: int, min_coverage: float, max_move: float, max_gap: int
+    ) -> None:
         width = len(earlier_close)
         self.bars = 0
         self._lookback = lookback
-        self._max_move = max_move
+        self._max_move, self._max_gap = max_move, max_gap
         self._surely_no_jump = 0.99 * (1 - 1 / max_move)
         self._most_missing = lookback - math.ceil(round(min_coverage * lookback, 9))
         self._closes = Trail(lookback, width)
@@ -36,6 +39,7 @@ class History:
         self._was_missing: deque[Mask] = deque()
         self._missing_count = np.zeros(width, dtype=np.intp)
         self._last_close = earlier_close
+        self._last_priced = np.full(width, -1 - max_gap)
         # The latest bar whose return was too large, and the latest whose return was not zero.
         self._last_jump = np.zeros(width, dtype=np.intp)
         self._last_change = np.zeros(width, dtype=np.intp)
@@ -54,6 +58,7 @@ class History:
         self._closes.append(filled)
         self._returns.append(returns)
 
+        self._last_priced[~missing] = self.bars
         self._was_missing.append(missing)
         self._missing_count += missing
         if len(self._was_missing) > self._lookback:
@@ -79,7 +84,7 @@ class History:
         """For each of `RULES`, (symbols,) those that fail it today."""
         first_bar = self.bars - self._lookback
         return [
-            self._was_missing[-1],
+            self._last_priced < self.bars - 1 - self._max_gap,
             np.isnan(self.closes[0]),
             self._missing_count > self._most_missing,
             self._last_jump > first_bar,

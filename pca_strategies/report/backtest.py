@@ -22,7 +22,7 @@ _HOLDINGS_SHOWN = 50
 
 def backtest_page(result: RunResult) -> Page:
     """The verdict first, then the evidence for it."""
-    universes, per_year = result.universes, result.config["periods_per_year"]
+    universes = result.universes
     shades = {name: charts.colour(charts.UNIVERSE_COLOURS, at) for at, name in enumerate(universes)}
     lives = {name: x.daily.set_index("date").loc[x.summary["first_decision"] :] for name, x in universes.items()}
     spans = {name: charts.days(live.index[[0, -1]]) for name, live in lives.items()}
@@ -30,8 +30,7 @@ def backtest_page(result: RunResult) -> Page:
         Section("Verdict", {"": _verdicts(universes, shades)}),
         Section("Side by side", {"": _side_by_side(universes, lives, shades)}),
         Section(
-            "Trading",
-            {name: _trading(x, lives[name], shades[name], spans[name], per_year) for name, x in universes.items()},
+            "Trading", {name: _trading(x, lives[name], shades[name], spans[name]) for name, x in universes.items()}
         ),
         Section(
             "Factor model",
@@ -52,7 +51,7 @@ def _verdicts(universes: dict[str, UniverseResult], shades: dict[str, str]) -> l
     for name, universe in universes.items():
         summary, sentences = universe.summary, [universe.summary["verdict"]]
         if (even := summary["break_even_bps"]) is not None:
-            paid = 1e4 * (summary["commission"] + summary["slippage"]) / summary["traded_value"]
+            paid = 1e4 * summary["trading_costs"] / summary["traded_value"]
             sentences.append(f"It paid {paid:.3g} bp to trade. Its break-even cost is {even:.2f} bp.")
         blocks.append(
             Text(name, sentences, [text for text in summary["warnings"] if text not in shared], shades[name], False)
@@ -88,7 +87,12 @@ def _side_by_side(
     )
     equity = charts.through_time(lines(lambda live: live["equity"]) + cost_free, "equity", ",.0f")
     blocks: list[Block] = [
-        Table("Figures", ["", *universes], rows, "A t-statistic within ±2 could be luck."),
+        Table(
+            "Figures",
+            ["", *universes],
+            rows,
+            "A t-statistic within ±2 could be luck. Where a run follows the market, it leaves out that return.",
+        ),
         Chart("Equity", equity, "Solid after costs, dotted before them."),
         Chart("Drawdown", charts.through_time(drawdowns, "below the peak", charts.PERCENT), "After costs."),
         Chart(
@@ -103,7 +107,7 @@ def _side_by_side(
     return blocks
 
 
-def _trading(universe: UniverseResult, live: pd.DataFrame, shade: str, span: list[str], per_year: float) -> list[Block]:
+def _trading(universe: UniverseResult, live: pd.DataFrame, shade: str, span: list[str]) -> list[Block]:
     def alone(title: str, values: Any, unit: str, form: str, note: str) -> Chart:
         return Chart(
             title, charts.through_time([charts.line(title, live.index, values, shade)], unit, form, span), note
@@ -114,13 +118,13 @@ def _trading(universe: UniverseResult, live: pd.DataFrame, shade: str, span: lis
         return Chart(title, charts.through_time(charts.part_lines(named), unit, form, span))
 
     rolling = live["return"].rolling(min(_ROLLING_BARS, max(len(live) // 2, 2)))
-    sharpe = rolling.mean() / rolling.std().where(rolling.std() > 0) * np.sqrt(per_year)
+    sharpe = rolling.mean() / rolling.std().where(rolling.std() > 0) * np.sqrt(universe.summary["periods_per_year"])
     turnover = live["turnover"].iloc[1:].rolling(_TURNOVER_BARS, min_periods=1).mean().reindex(live.index)
     return [
         Chart("Monthly returns", _monthly(universe.summary["monthly_returns"]), "Per cent, after costs.", wide=True),
         alone("Rolling Sharpe ratio", sharpe, "annualised", charts.NUMBER, f"Over {rolling.window} bars, after costs."),
         alone("Turnover", turnover, "of equity a bar", charts.PERCENT, f"The mean of {_TURNOVER_BARS} bars."),
-        parts("Costs", live[["commission", "slippage", "borrow_fee"]].cumsum(), "paid so far", ",.0f"),
+        parts("Costs", live[universe.summary["cost_names"]].cumsum(), "paid so far", ",.0f"),
         parts("Exposure", live[["long_exposure", "short_exposure", "net_exposure"]], "of equity", charts.PERCENT),
         Chart("Best and worst names", _names(universe.quality, shade), "PnL before costs over the whole run."),
         _holdings(universe.weights),

@@ -15,6 +15,11 @@ _PICKABLE_ROWS = 25_000  # dates × components; beyond this the picker offers ev
 _ROWS_AT_ONCE = 2000
 
 
+def component_label(name: str) -> str:
+    """A component that has only a number is called `PC 2`."""
+    return f"PC {name}" if name.isdigit() else name
+
+
 class Components:
     """Draws tables that have a row per date and component, in step with the table `stability`."""
 
@@ -24,8 +29,7 @@ class Components:
 
     def name(self, number: int) -> str:
         """`PC 2`, or a curve's own word for it."""
-        named = number <= len(self._names) and not self._names[number - 1].isdigit()
-        return self._names[number - 1] if named else f"PC {number}"
+        return component_label(self._names[number - 1] if number <= len(self._names) else str(number))
 
     def lines(self, title: str, table: pd.DataFrame, column: str, unit: str, form: str, note: str = "") -> Chart:
         """A line per component, broken where the component was replaced."""

@@ -11,18 +11,19 @@ from .blocks import Block, Chart, Table, Text
 from .components import Components
 from .faults import faulty_symbols
 
-# Any other table is a user's own, and is shown in a general way.
-_OUR_TABLES = """daily weights fills events quality scores eigen_stability eigen_gaps eigen_events
-factor_structure components
-implied_shocks portfolio_shocks attribution attribution_by_symbol attribution_by_sector factor_exposures risk_forecast
-information_coefficient quintile_returns"""
+# The tables of any other analyzer are shown in a general way, whatever they are called.
+_OUR_ANALYZERS = ("pnl", "eigen_stability", "implied_shocks", "attribution", "factor_risk", "signal_quality", "scores")
 _OUR_FIGURES = ("attribution", "factor_risk", "signal_quality")
 _MOST_POINTS = 20_000
 
 
+def _is_ours(table: str, universe: UniverseResult) -> bool:
+    return universe.summary["made_by"][table] in _OUR_ANALYZERS
+
+
 def factor_blocks(universe: UniverseResult, live: pd.DataFrame, shade: str, span: list[str]) -> list[Block]:
     """The factor model, on the PnL's own time axis."""
-    tables = {name: table for name, table in universe.tables.items() if len(table)}
+    tables = {name: table for name, table in universe.tables.items() if len(table) and _is_ours(name, universe)}
     components = Components(tables.get("eigen_stability"), span)
     blocks: list[Block] = []
 
@@ -77,10 +78,9 @@ def factor_blocks(universe: UniverseResult, live: pd.DataFrame, shade: str, span
 
 def _signal(coefficients: pd.DataFrame, quintiles: pd.DataFrame | None, shade: str) -> Iterator[Block]:
     means = coefficients.groupby("lag")["ic"].mean()
-    names = [f"t+{lag}" if lag > 1 else "t+1, not tradable" for lag in means.index]
-    figure = charts.bars(
-        names, means, [shade if lag > 1 else "#c4c9cf" for lag in means.index], "mean IC", charts.NUMBER
-    )
+    tradable = coefficients.groupby("lag")["tradable"].all()
+    names = [f"t+{lag}" if can else f"t+{lag}, not tradable" for lag, can in tradable.items()]
+    figure = charts.bars(names, means, [shade if can else "#c4c9cf" for can in tradable], "mean IC", charts.NUMBER)
     yield Chart("Signal quality", figure, "The rank correlation of the scores with each later bar's returns.")
     if quintiles is not None:
         returns = 1e4 * quintiles.drop(columns="date").mean()
@@ -94,7 +94,7 @@ def own_blocks(universe: UniverseResult) -> list[Block]:
     """Whatever other analyzers gave: dated numbers as lines, plotly figures as they are, and the rest as tables."""
     blocks: list[Block] = []
     for name, table in universe.tables.items():
-        if name not in _OUR_TABLES.split():
+        if not _is_ours(name, universe):
             numbers = table.drop(columns="date", errors="ignore").select_dtypes("number")
             dated = "date" in table and table["date"].is_unique and 0 < numbers.shape[1] == table.shape[1] - 1
             if (

@@ -5,7 +5,7 @@ import pandas as pd
 from ..results import TablesResult
 from . import charts
 from .blocks import Block, Chart, Page, Section, Text
-from .components import Components
+from .components import Components, component_label
 
 _MOST_BARS = 30
 _MOST_LINES = 5
@@ -13,9 +13,9 @@ _MOST_LINES = 5
 
 def study_page(result: TablesResult) -> Page:
     """What the components are, and how they moved."""
-    summary, stability = result.summary, result.eigen_stability
-    components = Components(stability, None, summary["component_names"])
-    names = [components.name(number) for number in range(1, len(summary["component_names"]) + 1)]
+    summary, (stability, shocks, rolling_names) = result.summary, _by_name(result)
+    components = Components(stability, None, rolling_names)
+    names = list(map(component_label, summary["component_names"]))
     explained = ", ".join(
         f"{name} {share:.1%}" for name, share in zip(names[:3], result.variance["share"], strict=False)
     )
@@ -46,11 +46,24 @@ def study_page(result: TablesResult) -> Page:
     rolling: list[Block] = [
         components.lines("Variance explained", stability, "variance_share", "of all variance", charts.PERCENT),
         components.similarity(stability),
-        *components.shocks(result.implied_shocks),
+        *components.shocks(shocks),
     ]
-    vectors = {name: _raw_and_matched(result, number) for number, name in enumerate(names[:_MOST_LINES], 1)}
+    vectors = {f"PC {number}": _raw_and_matched(result, number) for number in range(1, len(names[:_MOST_LINES]) + 1)}
     sections = [Section("Whole sample", {"": whole}), Section("Rolling window", {"": rolling})]
     return Page("Factor study", [*sections, Section("Eigenvectors through time", vectors)])
+
+
+def _by_name(result: TablesResult) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The rolling stability and shocks, with a curve's components numbered by their names on each date; and those."""
+    stability, shocks = result.eigen_stability, result.implied_shocks
+    if "name" not in stability:
+        return stability, shocks, []
+    found = set(stability["name"])
+    names = [shape for shape in ("shift", "twist", "butterfly") if shape in found]
+    names += sorted(found - set(names), key=int)
+    numbers = pd.Index(names).get_indexer(pd.Index(stability["name"])) + 1
+    stability, shocks = (x.assign(component=numbers).sort_values(["date", "component"]) for x in (stability, shocks))
+    return stability, shocks, names
 
 
 def _loadings(vectors: pd.DataFrame, names: list[str], maturities: list[float] | None) -> charts.Figure:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import backtrader as bt
+import numpy as np
 import pandas as pd
 
 from ..config.document import ConfigSource, Document
@@ -17,19 +18,22 @@ from ..data.files import read_prices
 from ..data.files.finding import file_hash
 from ..data.holdings import read_holdings
 from ..data.prices import Prices
+from ..data.repairs import settle_jumps
 from ..engine.panel import build_panel
+from ..engine.rules import Rules
 from ..errors import ConfigError, suggest
 from ..paths import user_path
 from ..results import RunResult
 from .audit import Audit, audit
 from .backtest import Backtest
 from .manifest import fingerprint, new_manifest
-from .parallel import naming, run_all
+from .parallel import run_all
 from .plan import Plan, make_plan
 from .plugins import plugin_file
 from .run_folder import save_run
 from .staging import check_free
 from .targets import Targets, next_targets
+from .universe_errors import naming, saving_jumps
 
 _PRICES_WORTH_FREEING = 3_000_000
 
@@ -54,12 +58,14 @@ def run(
     """
     # The config, the folder and the prices are all checked before the slow part starts.
     plan = make_plan(Document.of(config, overrides))
-    resolved = as_stored(plan.resolved_config())
+    as_stored(plan.resolved_config())
     folder = None if out is None else user_path(out)
     if folder is not None:
         check_free(folder)
-    backtests = load_backtests(plan)
-    universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
+    with saving_jumps(folder):
+        backtests = load_backtests(plan)
+        universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
+    resolved = as_stored(plan.with_defaults_for([x.prices.frequency for x in backtests]).resolved_config())
     manifest = new_manifest("backtest", {backtest.universe: fingerprint(backtest.prices) for backtest in backtests})
     if folder and sum(backtest.prices.closes.size for backtest in backtests) > _PRICES_WORTH_FREEING:
         backtests.clear()  # saving takes as much memory again as the largest table
@@ -73,9 +79,10 @@ def run(
 def check(config: ConfigSource | Document, *, overrides: Mapping[str, Any] | None = None) -> dict[str, Audit]:
     """Audit a config's strategy for look-ahead, on each of its universes."""
     audits = {}
-    for backtest in load_backtests(make_plan(Document.of(config, overrides))):
-        with naming(backtest.universe):
-            audits[backtest.universe] = audit(backtest)
+    with saving_jumps(None):
+        for backtest in load_backtests(make_plan(Document.of(config, overrides))):
+            with naming(backtest.universe):
+                audits[backtest.universe] = audit(backtest)
     return audits
 
 
@@ -84,6 +91,7 @@ def targets(
     holdings: str | os.PathLike[str] | Mapping[str, float] | None = None,
     *,
     equity: float | None = None,
+    prices: Mapping[str, float] | None = None,
     universe: str | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Targets]:
@@ -93,6 +101,7 @@ def targets(
         holdings: shares by symbol, or a file with those two columns. With it, or with `equity`, there are
             orders too. A symbol called CASH is the cash balance.
         equity: what to size the orders for. By default cash plus holdings, or else `execution.cash`.
+        prices: today's, for holdings whose last price in the data is suspect or old. A file has them as `price`.
         universe: the only one to run. Orders need exactly one.
     """
     plan = make_plan(Document.of(config, overrides))
@@ -101,28 +110,37 @@ def targets(
         raise ConfigError(f"there is no universe '{universe}'. {suggest(universe, names)}")
     if universe is None and len(names) > 1 and holdings is not None:
         raise ConfigError(f"holdings belong to one universe. Choose with --universe: {', '.join(names)}.")
-    shares = None
-    if holdings is not None:
-        shares = pd.Series(holdings, dtype=float) if isinstance(holdings, Mapping) else read_holdings(Path(holdings))
+    held = None
+    if isinstance(holdings, Mapping):
+        held = pd.DataFrame({"shares": pd.Series(holdings, dtype=float), "price": np.nan})
+    elif holdings is not None:
+        held = read_holdings(Path(holdings))
+    if held is not None and prices:
+        held["price"] = pd.Series(prices, dtype=float).reindex(held.index).fillna(held["price"])
     found = {}
     for name in [universe] if universe else names:
-        with naming(name):
-            found[name] = next_targets(Backtest.load(plan, name), shares, equity)
+        with saving_jumps(None), naming(name):
+            found[name] = next_targets(Backtest.load(plan, name), held, equity)
     return found
 
 
-def panel_cerebro(prices: Prices | pd.DataFrame | str | os.PathLike[str], **execution: Any) -> bt.Cerebro:
+def panel_cerebro(
+    prices: Prices | pd.DataFrame | str | os.PathLike[str], jumps: str | None = None, **execution: Any
+) -> bt.Cerebro:
     """A Cerebro wired to the panel engine. Add a strategy and analyzers to it, and call `run`.
 
     Args:
         prices: what `read_prices` takes or returns.
+        jumps: as in a universe.
         **execution: the settings of a config's `execution`, such as `cash` and `slippage_bps`.
     """
     settings = ExecutionSettings.parse(execution)
     if settings.engine != "panel":
         raise ConfigError("panel_cerebro has only the panel engine. For feeds, use a config or your own Cerebro.")
     panel = trading_days(prices if isinstance(prices, Prices) else read_prices(prices))[0]
-    return build_panel(panel, settings, ModelSettings().max_move)
+    with saving_jumps(None):
+        panel = settle_jumps(panel, jumps, max_move := ModelSettings().max_move)
+    return build_panel(panel, Rules.of(settings, panel.frequency), max_move)
 
 
 def load_backtests(plan: Plan) -> list[Backtest]:

@@ -2,7 +2,9 @@
 
 import datetime
 import math
-from contextlib import suppress
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -85,9 +87,22 @@ def _look_ahead(backtest: Backtest) -> Audit:
 def _not_repeatable(change: tuple[datetime.date, str]) -> Audit:
     message = (
         f"Not repeatable: between two runs on the same prices, on {change[0]} {change[1]}. "
-        "That is not cheating, but it cannot be audited. Seed its random numbers."
+        "So look-ahead can be neither found nor ruled out. Seed its random numbers, as in default_rng(0)."
     )
     return Audit("not_repeatable", message, date=change[0])
+
+
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """Give every run the same numbers from the global generators, so that noise cannot hide a peek."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 def _decisions(backtest: Backtest, until: datetime.date = datetime.date.max) -> Decisions:
@@ -99,7 +114,7 @@ def _decisions(backtest: Backtest, until: datetime.date = datetime.date.max) -> 
         if account_of(strategy).bar.date >= until:
             raise _CutReached
 
-    with suppress(_CutReached):
+    with _seeded(), suppress(_CutReached):
         backtest.play([], record)
     return decisions
 
@@ -130,22 +145,24 @@ def _first_change(before: Decisions, after: Decisions) -> tuple[datetime.date, s
 
 def alter_after(prices: Prices, cut: datetime.date, seed: int) -> Prices:
     """The same past with another future: every move reversed and resized, and other symbols delisted."""
-    random = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     kept, symbols = int(prices.dates.searchsorted(np.datetime64(cut), "right")), len(prices.symbols)
     filled = pd.DataFrame(prices.closes).ffill().bfill().to_numpy()
     future = filled[kept:] / filled[kept - 1]
-    closes = filled[kept - 1] * future ** -random.uniform(0.5, 1.5, symbols) * random.lognormal(0, 1e-4, future.shape)
+    closes = (
+        filled[kept - 1] * future ** -generator.uniform(0.5, 1.5, symbols) * generator.lognormal(0, 1e-4, future.shape)
+    )
     listed = ~np.isnan(prices.closes[:kept]).all(axis=0)
     closes[~listed & np.isnan(prices.closes[kept:])] = np.nan
     # The next bar stays, so that a strategy which peeks at it finds something there.
-    closes[1:, listed & (random.random(symbols) < 0.1) & (listed.cumsum() > 1)] = np.nan
+    closes[1:, listed & (generator.random(symbols) < 0.1) & (listed.cumsum() > 1)] = np.nan
 
     changed: dict[str, Any] = {}
     for name, panel in prices.panels().items():
         if name == "members":
-            later = random.permuted(panel[kept:], axis=1)
+            later = generator.permuted(panel[kept:], axis=1)
         elif name == "volumes":
-            later = panel[kept:] * random.lognormal(0, 1, future.shape)
+            later = panel[kept:] * generator.lognormal(0, 1, future.shape)
         else:
             later = closes * np.nan_to_num(prices.closes[kept:] / panel[kept:], nan=1) ** (-1 if name != "opens" else 1)
         changed[name] = np.concatenate([panel[:kept], later])
@@ -153,4 +170,4 @@ def alter_after(prices: Prices, cut: datetime.date, seed: int) -> Prices:
         name: table.mask(np.broadcast_to((table.index > pd.Timestamp(cut))[:, None], table.shape), table * -2 + 1)
         for name, table in prices.extra.items()
     }
-    return replace(prices, **changed, extra=extra)
+    return replace(prices, **changed, extra=extra, jumps=tuple(jump for jump in prices.jumps if jump.date <= cut))

@@ -13,17 +13,21 @@ from ..config.settings import ExecutionSettings
 from ..data.prices import Prices
 from ..data.universe import LoadedUniverse, read_universe
 from ..engine.attach import account_of
-from ..engine.feeds import build_feeds
-from ..engine.panel import build_panel
+from ..engine.rules import Rules
 from ..errors import StrategyError
 from ..results import UniverseResult, strict_json
 from ..strategies.base import too_few_bars
 from ..strategies.shared_work import SharedWork
 from .blame import blaming_user_code
-from .plan import TIMEFRAMES, Plan
+from .data_facts import DataFacts, FaultEffects
+from .luck import Regression
+from .plan import Plan
 from .plugins import load_plugin
-from .quality import quality_table
-from .summary import summarise
+from .quality import quality_summary, quality_table, volume_shares
+from .statistics import TradingStatistics, period_returns, trading_period
+from .stock_analyzers import configured
+from .summary import Skill, Summary
+from .verdict import verdict_for, warnings_for
 
 OnBar = Callable[[bt.Strategy], None]
 
@@ -39,12 +43,14 @@ class Backtest:
     @classmethod
     def load(cls, plan: Plan, universe: str) -> "Backtest":
         """Read the prices."""
-        config, lookback = plan.config, plan.model.lookback
-        source = read_universe(config.universes[universe], config.start, config.end, lookback, not plan.trades_weights)
-        return cls(plan, universe, source.bars_for(lookback))
+        config, model = plan.config, plan.model
+        source = read_universe(
+            config.universes[universe], config.start, config.end, model.lookback, plan.kind.reads_feeds
+        )
+        return cls(plan, universe, source.bars_for(model.lookback, model.max_move))
 
     def __post_init__(self) -> None:
-        if self.plan.trades_weights and len(self.prices.dates) < self.plan.model.lookback:
+        if len(self.prices.dates) < self.plan.kind.bars_needed(self.plan.model.lookback):
             raise too_few_bars(len(self.prices.dates), self.plan.model.lookback)
         if self.execution.fill == "next_open":
             self.prices.require_opens()
@@ -56,52 +62,92 @@ class Backtest:
 
     @property
     def execution(self) -> ExecutionSettings:
-        """This universe's costs and rules."""
-        return self.plan.config.execution_for(self.universe)
+        """This universe's settings."""
+        return self.plan.kind.execution(self.plan.config.execution_for(self.universe))
+
+    @property
+    def rules(self) -> Rules:
+        """Those settings as an account follows them."""
+        return Rules.of(self.execution, self.prices.frequency, self.plan.config.periods_per_year)
 
     def run(self, on_bar: OnBar | None = None) -> UniverseResult:
         """Run it with its analyzers. `on_bar` is given the strategy after each bar."""
         plugins = [Plugin(name="pnl"), *self.plan.analyzers]
         strategy = self.play(plugins, on_bar)
         tables: dict[str, pd.DataFrame] = {}
-        figures = {}
+        figures, makers = {}, dict[str, str]()
         for plugin, analyzer in zip(plugins, strategy.analyzers, strict=False):
             title = plugin.name.rpartition(":")[2]
             with blaming_user_code():
                 analysis = analyzer.get_analysis()
             if rest := _take_tables(analysis, title, tables):
                 figures[title] = rest
+            makers |= {name: plugin.name for name in tables if name not in makers}
         if self.data.benchmark_returns is not None:
             tables["daily"]["benchmark_return"] = self.data.benchmark_returns[: len(tables["daily"])]
-        tables["quality"] = quality_table(self.prices, tables)
-        del tables["by_symbol"]
-        summary = summarise(self.plan, self.universe, self.data, tables, strategy)
-        return UniverseResult(strict_json(summary | {"analyzers": figures}), tables)
+        facts = self.data_facts(strategy)
+        tables["quality"] = quality_table(self.prices, facts, tables["events"], tables.pop("by_symbol"))
+        summary = self._summary(strategy, facts, tables)
+        warnings = warnings_for(summary, self.prices.frequency)
+        warnings += self.plan.kind.warnings(self, strategy, tables["daily"], summary)
+        written = {"verdict": verdict_for(summary), "warnings": warnings, "analyzers": figures}
+        made_by = {name: makers.get(name, "pnl") for name in tables}
+        return UniverseResult(strict_json(summary.figures() | written | {"made_by": made_by}), tables)
+
+    def data_facts(self, strategy: bt.Strategy) -> DataFacts:
+        """Of a finished run whose first analyzer is a `Ledger`."""
+        return DataFacts.of(self.plan.config.universes[self.universe], self.data, strategy.analyzers[0].events)
+
+    def statistics(self, strategy: bt.Strategy, daily: pd.DataFrame) -> tuple[int, TradingStatistics]:
+        """The row of a finished run's first decision, and its figures from there."""
+        first, rules = self.plan.kind.first_decision(self, strategy, daily), account_of(strategy).rules
+        years = rules.periods_per_year, self.prices.frequency.unit_pnl_year
+        return first, TradingStatistics.of(daily, first, rules.costs, *years)
+
+    def _summary(self, strategy: bt.Strategy, facts: DataFacts, tables: dict[str, pd.DataFrame]) -> Summary:
+        daily, dates, account = tables["daily"], self.prices.dates, account_of(strategy)
+        first, trading = self.statistics(strategy, daily)
+        live, per_year = trading_period(daily, first), account.rules.periods_per_year
+        return Summary(
+            data=facts,
+            bars=len(daily),
+            days=len(live) - 1,
+            first_decision=dates[first].item(),
+            last_date=dates[len(daily) - 1].item(),
+            periods_per_year=per_year,
+            fill=self.plan.kind.trades_at(account.rules.fill),
+            starting_equity=account.rules.cash,
+            trading=trading,
+            benchmark=self.plan.config.universes[self.universe].benchmark or "the equal-weighted universe",
+            regression=Regression.of(live["return"].to_numpy()[1:], live["benchmark_return"].to_numpy()[1:], per_year),
+            skill=Skill.of(live),
+            yearly_returns=period_returns(live, "Y"),
+            monthly_returns=period_returns(live, "M"),
+            ruined_on=dates[first + len(live) - 1].item() if account.statement.ruined else None,
+            volume_shares=volume_shares(self.prices, tables["fills"]),
+            faults=FaultEffects.of(strategy.analyzers[0].events, account),
+            quality=quality_summary(tables["quality"]),
+            events={str(kind): count for kind, count in tables["events"]["event"].value_counts().sort_index().items()},
+        )
 
     def play(
         self, analyzers: list[Plugin], on_bar: OnBar | None = None, shared: SharedWork | None = None
     ) -> bt.Strategy:
         """Run the event loop, and return the strategy as it ended. `shared` must come from these same bars."""
-        plan, execution = self.plan, self.execution
-        if execution.engine == "panel":
-            cerebro = build_panel(self.prices, execution, plan.model.max_move, shared.recording if shared else None)
-        else:
-            cerebro = build_feeds(self.prices, execution, plan.model.max_move, plan.trades_weights)
-            cerebro.broker.opens_on = plan.config.start or cerebro.broker.opens_on
+        plan = self.plan
+        cerebro = plan.kind.cerebro(self, shared.recording if shared else None)
         cerebro.shared_work = shared
         strategy = load_plugin("strategies", plan.strategy.name)
         cerebro.addstrategy(strategy, **_accepted(strategy, plan.strategy.params))
-        inherited = plan.model.model_dump() | {"periods_per_year": plan.config.periods_per_year}
-        watches_broker = not plan.trades_weights
         for plugin in analyzers:
-            analyzer, params = load_plugin("analyzers", plugin.name), plugin.params
-            if isinstance(params.get("timeframe"), str):
-                params["timeframe"] = TIMEFRAMES[params["timeframe"].lower()]
-            common = _accepted(analyzer, inherited) if hasattr(analyzer, "settings") else {}
-            cerebro.addanalyzer(analyzer, **common | params)
-            watches_broker |= not hasattr(analyzer, "settings")
-        if watches_broker:  # Backtrader's AnnualReturn, and many scripts, read `stats.broker`
-            cerebro.addobserver(bt.observers.Broker)
+            analyzer = load_plugin("analyzers", plugin.name)
+            if hasattr(analyzer, "settings"):
+                cerebro.addanalyzer(analyzer, **_accepted(analyzer, plan.model.model_dump()) | plugin.params)
+                continue
+            analyzer, params = configured(analyzer, plugin.params, self.rules.periods_per_year)
+            cerebro.addanalyzer(analyzer, **params)
+            if not cerebro.observers:  # Backtrader's AnnualReturn reads `stats.broker`
+                cerebro.addobserver(bt.observers.Broker)
         if on_bar:
             cerebro.addanalyzer(_Ticker, on_bar=on_bar)
 

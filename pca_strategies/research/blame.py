@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..errors import StrategyError, UserError
+from ..errors import JumpsError, StrategyError, UserError
 
 _LIBRARIES = {"pca_strategies", "backtrader", "numpy", "pandas", "scipy", "pyarrow", "statsmodels", "sklearn"}
 
@@ -19,7 +19,7 @@ def blaming_user_code(today: Callable[[], object] = lambda: None) -> Iterator[No
         raise StrategyError(f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}") from error
     except Exception as error:
         frame = _last_user_frame(error)
-        if frame is None:
+        if frame is None or isinstance(error, JumpsError):
             raise
         bar = f", on the bar of {date}" if (date := today()) else ""
         what = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"

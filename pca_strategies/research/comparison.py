@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.frequency import Frequency
 from ..errors import DataError, RunFolderError
 from ..paths import user_path
 from ..results import AnyResult, RunResult, TablesResult, strict_json
 from .manifest import new_manifest
 from .run_folder import load_run, save_run
-from .statistics import curve_statistics, sharpes
+from .statistics import CurveStatistics, sharpes
 
 _FEWEST_DATES = 20
 _RESAMPLES = 2000
@@ -23,8 +24,6 @@ def compare(*runs: RunResult | str | os.PathLike[str], out: str | os.PathLike[st
     entries = _entries([run if isinstance(run, AnyResult) else load_run(run) for run in runs])
     if len(entries) < 2:
         raise DataError("there is only one universe, so nothing to compare it with. Name another run.")
-    if len(periods := {run.config["periods_per_year"] for run, _ in entries.values()}) > 1:
-        raise DataError("the runs have different periods_per_year, so their statistics cannot be compared.")
     lives = {name: _live(run, universe) for name, (run, universe) in entries.items()}
     equity, cost_free = (
         pd.concat({name: live[column] for name, live in lives.items()}, axis=1, join="inner").sort_index()
@@ -35,10 +34,12 @@ def compare(*runs: RunResult | str | os.PathLike[str], out: str | os.PathLike[st
             f"the runs trade on {len(equity)} common dates, and {_FEWEST_DATES} are needed. Check their periods."
         )
 
-    (per_year,) = periods
+    # A daily run beside a monthly one is judged by the month, and one of 252 days beside one of 365 on weekdays.
+    periods = {run[universe].summary["periods_per_year"] for run, universe in entries.values()}
+    per_year = periods.pop() if len(periods) == 1 else Frequency.of(equity.index.to_numpy("M8[D]")).bars_per_year
     rows = [
-        {"name": name, **curve_statistics(equity[name].to_numpy(), per_year)}
-        | {"sharpe_before_costs": curve_statistics(cost_free[name].to_numpy(), per_year)["sharpe"]}
+        {"name": name, **vars(CurveStatistics.of(equity[name].to_numpy(), per_year))}
+        | {"sharpe_before_costs": CurveStatistics.of(cost_free[name].to_numpy(), per_year).sharpe}
         for name in entries
     ]
     tables = {

@@ -5,6 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from ..arrays import Floats
+from .factor_steps import Rolling
+
 _MATURITY = re.compile(r"(?i)(?:DGS(?P<years>\d+)|(?:DGS)?(?P<count>[\d.]+) ?(?P<unit>w|m|y)(?:o|r|k|onth|ear|eek)?s?)")
 _YEARS = {"w": 1 / 52, "m": 1 / 12, "y": 1}
 _SHAPES = ("shift", "twist", "butterfly")  # by the number of changes of sign
@@ -19,10 +22,24 @@ def maturities(names: list[str]) -> list[float] | None:
 
 
 def component_names(vectors: pd.DataFrame, is_curve: bool) -> list[str]:
-    """A name for each column of `vectors`, whose rows are in order of maturity. Each shape is named once."""
+    """A name for each column of `vectors`: largest first, with rows in order of maturity."""
+    return _names(vectors.to_numpy().T, list(vectors.columns)) if is_curve else list(map(str, vectors.columns))
+
+
+def names_by_date(rolling: Rolling) -> list[str]:
+    """A name for each row of its tables. A tracked component drifts into other shapes, so each date is named afresh."""
+    vectors, numbers = rolling.matched.to_numpy(), rolling.matched.index.get_level_values("component").to_numpy()
+    ranks, names = rolling.stability["rank"].to_numpy(), np.empty(len(vectors), dtype=object)
+    for rows in rolling.matched.groupby(level="date").indices.values():
+        largest_first = np.asarray(rows)[ranks[rows].argsort()]
+        names[largest_first] = _names(vectors[largest_first], numbers[largest_first].tolist())
+    return list(names)
+
+
+def _names(vectors: Floats, numbers: list[object]) -> list[str]:
+    """Each shape goes to the first of `vectors` (components, maturities) that has it. The rest keep their `numbers`."""
     names: list[str] = []
-    for number, loadings in vectors.items():
+    for number, loadings in zip(numbers, vectors, strict=True):
         flips = int(np.count_nonzero(np.diff(np.sign(loadings[loadings != 0]))))
-        unnamed = is_curve and flips < len(_SHAPES) and _SHAPES[flips] not in names
-        names.append(_SHAPES[flips] if unnamed else str(number))
+        names.append(_SHAPES[flips] if flips < len(_SHAPES) and _SHAPES[flips] not in names else str(number))
     return names

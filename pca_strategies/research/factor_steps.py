@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .. import progress
 from ..arrays import Floats
 from ..config.study import StudyConfig
+from ..data.frequency import Frequency
 from ..errors import ConfigError, DataError, suggest
 from ..model.factors import FactorModel
 from ..model.products import CONSTANT_RETURN, standardise
@@ -171,8 +173,18 @@ def rolling_eigenvectors(
     return Rolling(pd.DataFrame(stability, index), matched, table(raw) if raw else None, loadings)
 
 
-def rolling_shocks(rolling: Rolling, periods: float = 252 * 5) -> pd.DataFrame:
-    """√(periods · λ) · v. To annualise, `periods` is the rows in a year times the overlap."""
+def rows_per_year(dates: "pd.Index[Any]") -> float:
+    """As `periods_per_year` follows the dates. It is 252 for rows that have none."""
+    if isinstance(dates, pd.PeriodIndex):
+        dates = dates.to_timestamp()
+    if dates.inferred_type not in ("datetime64", "datetime", "date"):
+        return Frequency().bars_per_year
+    return Frequency.of(pd.DatetimeIndex(dates).tz_localize(None).to_numpy().astype("datetime64[D]")).bars_per_year
+
+
+def rolling_shocks(rolling: Rolling, periods: float | None = None) -> pd.DataFrame:
+    """√(periods · λ) · v. To annualise, `periods` is the rows in a year times the overlap, which by default is 5."""
+    periods = periods or 5 * rows_per_year(rolling.loadings.index.unique("date"))
     return rolling.loadings.mul(np.sqrt(periods * rolling.stability["eigenvalue"].to_numpy()), axis=0)
 
 

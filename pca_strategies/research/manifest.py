@@ -13,7 +13,7 @@ from ..data.files.finding import file_hash
 from ..data.prices import Prices
 from ..version import VERSION
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _LIBRARIES = ("backtrader", "numpy", "pandas", "pyarrow", "scipy")
 

@@ -3,32 +3,21 @@
 import multiprocessing
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, ProcessPoolExecutor, wait
-from contextlib import contextmanager
 from typing import Any
 
 from .. import progress
-from ..errors import ConfigError, UserError
+from ..errors import UserError
 from ..results import UniverseResult
 from .backtest import Backtest, OnBar
 from .forking import become_worker, can_fork
+from .universe_errors import naming
 
 _WORTH_FORKING_BARS = 300  # bars that would run beside the longest universe's; a fork costs about 50 of them
 _POLL_SECONDS = 0.1
 
 _inherited: tuple[list[Backtest], Any, Any]  # in a worker: the backtests, each one's bars done, a flag to stop
-
-
-@contextmanager
-def naming(universe: str) -> Iterator[None]:
-    """Say which universe a user's error came from."""
-    try:
-        yield
-    except ConfigError:
-        raise
-    except UserError as error:
-        raise type(error)(f"universe {universe}: {error}") from error.__cause__
 
 
 def run_all(backtests: list[Backtest]) -> list[UniverseResult]:

@@ -1,26 +1,31 @@
 """A config with every default filled in and every name looked up, before any prices are read."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import backtrader as bt
+import pandas as pd
 
 from ..config.document import Document
 from ..config.run import Plugin, RunConfig, check_params
 from ..config.settings import ModelSettings, PortfolioSettings
+from ..data.frequency import Frequency
 from ..engine.panel import PER_SYMBOL_ANALYZERS, needs_feeds
+from ..engine.rules import Rules
 from ..errors import ConfigError, Key, suggest
 from ..paths import anchor
 from ..results import is_plain, strict_json
 from ..strategies.base import PortfolioStrategy, RankingStrategy
 from .plugins import load_plugin, plugin_file
+from .stock_analyzers import TIMEFRAMES
+from .strategy_kinds import PlacesOrders, SetsWeights, StrategyKind
 
 # Left alone, Backtrader's Sharpe ratio uses yearly returns and a 1% rate, and is often None.
 _DAILY_SHARPE = {"timeframe": "days", "annualize": True, "riskfreerate": 0.0}
 _FACTOR_ANALYZERS = ("eigen_stability", "implied_shocks", "attribution", "factor_risk")
 _SCORE_ANALYZERS = ("signal_quality", "scores")
-TIMEFRAMES = {name.lower(): getattr(bt.TimeFrame, name) for name in ("Days", "Weeks", "Months", "Years", "NoTimeFrame")}
 
 
 @dataclass(frozen=True)
@@ -31,20 +36,30 @@ class Plan:
         config: with absolute paths.
         model: the settings of the factor model, which an ordinary strategy leaves to the analyzers.
         strategy: with a value for each of its params.
-        trades_weights: whether it is a `PortfolioStrategy`, and not an ordinary one.
+        kind: whether it sets weights or places orders.
     """
 
     config: RunConfig
     model: ModelSettings
     strategy: Plugin
     analyzers: list[Plugin]
-    trades_weights: bool
+    kind: StrategyKind
+
+    def with_defaults_for(self, frequencies: Collection[Frequency]) -> "Plan":
+        """With the defaults that follow the dates filled in, if all the universes have the same `frequencies`."""
+        if len(set(frequencies)) != 1:
+            return self
+        frequency = next(iter(frequencies))
+        rules = Rules.of(self.kind.execution(self.config.execution), frequency, self.config.periods_per_year)
+        execution = self.config.execution.model_copy(update={"fill": rules.fill, "delist_after": rules.delist_after})
+        config = self.config.model_copy(update={"execution": execution, "periods_per_year": rules.periods_per_year})
+        gap = {"max_gap": frequency.max_gap} if self.strategy.params.get("max_gap", 0) is None else {}
+        return replace(self, config=config, strategy=self.strategy.model_copy(update=gap))
 
     def resolved_config(self) -> dict[str, Any]:
         """Plain values that give the same run from any folder, even if a default changes."""
-        resolved = self.config.model_dump(
-            mode="json", exclude_none=True, include={"name", "start", "end", "periods_per_year"}
-        )
+        resolved = self.config.model_dump(mode="json", exclude_none=True, include={"name", "start", "end"})
+        resolved["periods_per_year"] = self.config.periods_per_year
         resolved["universes"] = {}
         for name, universe in self.config.universes.items():
             own = universe.model_dump(exclude_none=True) | {
@@ -54,14 +69,24 @@ class Plan:
             resolved["universes"][name] = {"source": universe.source, **kept}
         strategy = plain(dict(self.strategy))
         rules = [key for key in PortfolioSettings.model_fields if key in strategy and key != "top_n"]
-        portfolio = {key: strategy.pop(key) for key in rules if self.trades_weights}
+        portfolio = {key: strategy.pop(key) for key in rules if isinstance(self.kind, SetsWeights)}
         resolved |= {"strategy": strategy, "portfolio": portfolio, "execution": self.config.execution.model_dump()}
         return resolved | {"analyzers": [plain(dict(plugin)) for plugin in self.analyzers]}
 
 
 def plain(values: dict[str, Any]) -> dict[str, Any]:
     """`values` in the types that YAML has."""
-    return {key: value if is_plain(value) else strict_json(value) for key, value in values.items()}
+    return {key: _plain(value) for key, value in values.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.Timestamp):
+        return value.to_pydatetime()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    return value if is_plain(value) else strict_json(value)
 
 
 def make_plan(document: Document, config: RunConfig | None = None) -> Plan:
@@ -79,9 +104,10 @@ def make_plan(document: Document, config: RunConfig | None = None) -> Plan:
 
 def plan_strategy(config: RunConfig, name: str, strategy: Any) -> Plan:
     """A plan with no analyzers for the class `strategy`, which `name` stands for."""
-    trades_weights = issubclass(strategy, PortfolioStrategy)
     own = dict(strategy.params._getpairs())
-    if trades_weights:
+    kind: StrategyKind
+    if issubclass(strategy, PortfolioStrategy):
+        kind = SetsWeights()
         del own["fill"]  # a config has that under execution
         params = config.strategy_params(own)
         for group in strategy.settings:
@@ -90,11 +116,16 @@ def plan_strategy(config: RunConfig, name: str, strategy: Any) -> Plan:
             PortfolioSettings.pick(params).check()
         model = ModelSettings.pick(params)
     else:
+        kind = PlacesOrders()
         _require_feeds(config, f"{strategy.__name__}, an ordinary bt.Strategy,", ("strategy", "name"))
+        if any(config.execution_for(universe).fill == "same_close" for universe in config.universes):
+            raise ConfigError(
+                "an ordinary strategy's orders fill as their own type says. Remove it.", ("execution", "fill")
+            )
         params = config.strategy_params(ModelSettings.defaults() | own)
         model = ModelSettings.pick({key: params[key] for key in params if key not in own}, ("strategy",))
     params = {key: value for key, value in params.items() if is_plain(value) or key in config.strategy.params}
-    return Plan(config, model, Plugin.model_validate({**params, "name": name}), [], trades_weights)
+    return Plan(config, model, Plugin.model_validate({**params, "name": name}), [], kind)
 
 
 def anchored_plugin(name: str, folder: Path) -> str:
@@ -133,7 +164,7 @@ def _analyzers(config: RunConfig, model: ModelSettings, folder: Path, has_scores
         if issubclass(analyzer, PER_SYMBOL_ANALYZERS):
             _require_feeds(config, analyzer.__name__, key)
         if issubclass(analyzer, bt.analyzers.SharpeRatio):
-            params = _DAILY_SHARPE | ({} if "timeframe" in params else {"factor": config.periods_per_year}) | params
+            params = _DAILY_SHARPE | params
         if isinstance(period := params.get("timeframe"), str) and period.lower() not in TIMEFRAMES:
             raise ConfigError(f"there is no timeframe '{period}'. {suggest(period, TIMEFRAMES)}", (*key, "timeframe"))
         if name in plugins:

@@ -6,31 +6,27 @@ import numpy as np
 import pandas as pd
 
 from ..data.prices import Prices
-from ..data.quality import looks_like_split, price_faults
+from ..data.quality import price_faults
+from .data_facts import DataFacts
 
 STALE_BARS = 5
 
 
-def quality_table(prices: Prices, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """`price_faults`, with the suspect prices and the ineligibility that the run's `tables` recorded."""
-    table, events = price_faults(prices), tables["events"]
-    moves = events[events["event"].isin(["large_move", "possible_split"])]
-    splits = moves[looks_like_split(moves["price"].to_numpy(), moves["reference"].to_numpy())]
-    places = pd.Index(prices.symbols)
-
-    def by_symbol(chosen: pd.DataFrame, amounts: Any = None) -> Any:
-        return np.bincount(places.get_indexer(pd.Index(chosen["symbol"])), amounts, len(places))
-
-    table["suspect_ticks"] = by_symbol(events[events["event"].str.startswith("suspect")])
-    table["possible_splits"] = by_symbol(splits)
-    table["suspect_pnl"] = by_symbol(moves, moves["amount"]).astype(float)
-    return pd.concat([table, tables["by_symbol"].drop(columns="symbol")], axis=1)
+def quality_table(prices: Prices, facts: DataFacts, events: pd.DataFrame, by_symbol: pd.DataFrame) -> pd.DataFrame:
+    """`price_faults`, with the suspect prices, and with a run's `events` and its table `by_symbol`."""
+    table = price_faults(prices)
+    for name in ("suspect_ticks", "possible_splits", "spikes"):
+        table[name] = [getattr(facts, name)[symbol] for symbol in prices.symbols]
+    moves = events[events["event"].isin(["large_move", "possible_split", "spike"])]
+    places = prices.symbols.searchsorted(moves["symbol"].to_numpy(object))
+    table["suspect_pnl"] = np.bincount(places, moves["amount"], len(table)).astype(float)
+    return pd.concat([table, by_symbol.drop(columns="symbol")], axis=1)
 
 
 def quality_summary(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """For each kind of fault, the symbols that have it and how much. For each rule, the symbol-days that failed it."""
     symbols = table["symbol"].to_numpy()
-    least = dict.fromkeys(("late_start", "early_end", "gaps", "suspect_ticks", "possible_splits"), 1)
+    least = dict.fromkeys(("late_start", "early_end", "gaps", "suspect_ticks", "possible_splits", "spikes"), 1)
     summary: dict[str, dict[str, Any]] = {}
     for name, limit in (least | {"longest_stale": STALE_BARS}).items():
         counts = table[name].to_numpy()

@@ -1,6 +1,7 @@
 """The run folder: a result on disk."""
 
 import json
+import logging
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +17,13 @@ from ..replacing import replacing
 from ..results import AnyResult, RunResult, SweepResult, TablesResult, UniverseResult
 from .catalogue import is_unfinished
 from .manifest import FORMAT_VERSION
+from .migrations import migrate
 from .staging import staged
 from .table_files import read_table, table_path, write_spreadsheet, write_tables
 
 Result = TypeVar("Result", RunResult, SweepResult, TablesResult)
+
+_log = logging.getLogger(__name__)
 
 
 def save_run(result: Result, folder: Path, report: bool) -> Result:
@@ -41,7 +45,12 @@ def write_run(result: Result, stage: Path, report: bool) -> Result:
     (stage / "config.yaml").write_text(dump_yaml(result.config), encoding="utf-8")
     _write_json(result.summary, stage / "summary.json")
     if report:
-        _write_report(result, stage / "report.html")
+        try:
+            _write_report(result, stage / "report.html")
+        except Exception as error:  # the run may have taken hours, and `show` can write the page later
+            (stage / "report.html").unlink(missing_ok=True)
+            result.manifest["report_error"] = f"{type(error).__name__}: {error}"
+            _log.warning("The run is saved, but its report could not be written (%s).", result.manifest["report_error"])
     _write_json(result.manifest, stage / "manifest.json")
     return result
 
@@ -60,6 +69,8 @@ def rebuild_report(result: AnyResult) -> None:
             _write_report(result, partial)
     except OSError as error:
         raise RunFolderError(f"cannot write the report in {result.folder}: {error.strerror}.") from None
+    except Exception as error:
+        raise RunFolderError(f"cannot make the report of {result.folder} ({error!r}). Its tables are whole.") from error
 
 
 def _write_json(value: Any, path: Path) -> None:
@@ -86,6 +97,7 @@ def load_run(folder: str | os.PathLike[str]) -> AnyResult:
             )
         config = parse_yaml((root / "config.yaml").read_text(encoding="utf-8"), f"{root}/config.yaml").value
         summary = json.loads((root / "summary.json").read_bytes())
+        migrate(manifest, config, summary)
         tables = {
             name: {title: _read_table(root, name, title, rows) for title, rows in own.items()}
             for name, own in manifest["tables"].items()

@@ -1,14 +1,14 @@
 """Performance statistics of a daily record. One that is undefined, such as a flat line's Sharpe ratio, is NaN."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..config.settings import STUDY_DAYS_PER_YEAR
-from ..model.inference import regress, t_statistic
+from ..costs.model import CostModel
+from ..model.inference import t_statistic
 
 
 def _ratio(numerator: float, denominator: float) -> float:
@@ -45,82 +45,119 @@ def drawdown(equity: Floats) -> tuple[float, int]:
     return float(depth[trough]), int(peaks[recovery] - peaks[recovery - 1] - 1)
 
 
-def curve_statistics(equity: Floats, periods_per_year: float) -> dict[str, float]:
-    """Growth and risk of `equity` (bars,), which starts at the first decision."""
-    returns = equity[1:] / equity[:-1] - 1
-    growth = equity[-1] / equity[0]
-    with np.errstate(over="ignore"):
-        cagr = float(np.maximum(growth, 0) ** (periods_per_year / len(returns)) - 1) if len(returns) else math.nan
-    deepest, bars_under = drawdown(equity)
-    downside = math.sqrt(_mean(np.minimum(returns, 0) ** 2))
-    return {
-        "final_equity": float(equity[-1]),
-        "total_return": float(growth - 1),
-        "cagr": cagr,
-        "volatility": _deviation(returns) * math.sqrt(periods_per_year),
-        "sharpe": sharpe(returns, periods_per_year),
-        "sharpe_t_stat": t_statistic(returns),
-        "sortino": _ratio(_mean(returns), downside) * math.sqrt(periods_per_year),
-        "max_drawdown": deepest,
-        "max_drawdown_bars": bars_under,
-        "calmar": _ratio(cagr, -deepest),
-    }
+@dataclass(frozen=True)
+class CurveStatistics:
+    """Growth and risk of an equity curve. docs/method.md defines each figure."""
+
+    final_equity: float
+    total_return: float
+    cagr: float
+    volatility: float
+    sharpe: float
+    sharpe_t_stat: float
+    sortino: float
+    max_drawdown: float
+    max_drawdown_bars: int
+    calmar: float
+
+    @classmethod
+    def of(cls, equity: Floats, periods_per_year: float) -> "CurveStatistics":
+        """`equity` (bars,) starts at the first decision."""
+        returns = returns_of(equity)
+        growth = equity[-1] / equity[0]
+        with np.errstate(over="ignore"):
+            cagr = float(np.maximum(growth, 0) ** (periods_per_year / len(returns)) - 1) if len(returns) else math.nan
+        deepest, bars_under = drawdown(equity)
+        downside = math.sqrt(_mean(np.minimum(returns, 0) ** 2))
+        return cls(
+            final_equity=float(equity[-1]),
+            total_return=float(growth - 1),
+            cagr=cagr,
+            volatility=_deviation(returns) * math.sqrt(periods_per_year),
+            sharpe=sharpe(returns, periods_per_year),
+            sharpe_t_stat=t_statistic(returns),
+            sortino=_ratio(_mean(returns), downside) * math.sqrt(periods_per_year),
+            max_drawdown=deepest,
+            max_drawdown_bars=bars_under,
+            calmar=_ratio(cagr, -deepest),
+        )
 
 
-def alpha_and_beta(returns: Floats, benchmark: Floats, periods_per_year: float) -> dict[str, float]:
-    """The regression of `returns` on `benchmark`, both (bars,), with Newey-West errors. Alpha is annualised."""
-    (alpha, beta), (alpha_error, beta_error) = regress(returns, np.column_stack([np.ones(len(returns)), benchmark]))
-    return {
-        "alpha": alpha * periods_per_year,
-        "alpha_error": alpha_error * periods_per_year,
-        "alpha_t_stat": _ratio(alpha, alpha_error),
-        "beta": beta,
-        "beta_error": beta_error,
-    }
+def returns_of(equity: Floats) -> Floats:
+    """(bars - 1,) from each value of `equity` to the next."""
+    return equity[1:] / equity[:-1] - 1
 
 
 def period_returns(live: pd.DataFrame, unit: str) -> dict[str, float]:
     """The return of each calendar year ("Y") or month ("M") that has a bar after the first."""
     periods, equity = live["date"].to_numpy()[1:].astype(f"datetime64[{unit}]"), live["equity"].to_numpy()
     names, counts = np.unique(periods, return_counts=True)
-    closes = equity[np.append(0, counts.cumsum())]
-    return dict(zip(map(str, names), (closes[1:] / closes[:-1] - 1).tolist(), strict=True))
+    return dict(zip(map(str, names), returns_of(equity[np.append(0, counts.cumsum())]).tolist(), strict=True))
 
 
 def trading_period(daily: pd.DataFrame, first_decision: int) -> pd.DataFrame:
-    """The rows of `daily` from the first decision to the end, or to the day of ruin."""
+    """The rows of `daily` from the first decision to the end, or to the day of ruin.
+
+    The first has the starting equity, so that a fill at that very close counts towards the first return.
+    """
     ruined = np.flatnonzero(daily["equity"].to_numpy() <= 0)
-    return daily.iloc[first_decision : ruined[0] + 1 if len(ruined) else None]
+    live = daily.iloc[first_decision : ruined[0] + 1 if len(ruined) else None]
+    if len(live) > 1 and (paid := live["costs"].iloc[0]):
+        equity = live["equity"].to_numpy().copy()
+        equity[0] += paid
+        live = live.assign(equity=equity, **{"return": np.append(0, returns_of(equity))})
+    return live
 
 
-def trading_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, float]:
-    """The figures of a `Ledger`'s `daily` table. Only unit PnL takes in the rows before `first_decision`."""
-    live = trading_period(daily, first_decision)
-    equity, turnover = live["equity"].to_numpy(), live["turnover"].to_numpy()[1:]
-    cost_free = curve_statistics(live["equity_before_costs"].to_numpy(), periods_per_year)
-    totals = {name: float(live[name].sum()) for name in ("costs", "commission", "slippage", "borrow_fee")}
-    traded = float(live["traded_value"].sum())
-    before_trading_costs = equity[-1] - equity[0] + totals["commission"] + totals["slippage"]
-    return {
-        **curve_statistics(equity, periods_per_year),
-        **{
-            f"{name}_before_costs": cost_free[name]
-            for name in ("final_equity", "total_return", "cagr", "sharpe", "sharpe_t_stat")
-        },
-        "unit_pnl_annual": STUDY_DAYS_PER_YEAR * float(daily["unit_pnl"].mean()),
-        **totals,
-        "traded_value": traded,
-        "turnover": _mean(turnover[~np.isnan(turnover)]),
-        "break_even_bps": 1e4 * _ratio(before_trading_costs, traded),
-    }
+@dataclass(frozen=True)
+class TradingStatistics:
+    """How a backtest did, after costs and before them.
 
+    Attributes:
+        costs: what was paid, by name.
+        trading_costs: the part of that which fills paid.
+    """
 
-def backtest_statistics(daily: pd.DataFrame, first_decision: int, periods_per_year: float) -> dict[str, Any]:
-    """All the figures of one universe's `daily` table."""
-    live = trading_period(daily, first_decision)
-    return {
-        **trading_statistics(daily, first_decision, periods_per_year),
-        **alpha_and_beta(live["return"].to_numpy()[1:], live["benchmark_return"].to_numpy()[1:], periods_per_year),
-        "yearly_returns": period_returns(live, "Y"),
-        "monthly_returns": period_returns(live, "M"),
-    }
+    after: CurveStatistics
+    before: CurveStatistics
+    unit_pnl_annual: float
+    costs: dict[str, float]
+    trading_costs: float
+    traded_value: float
+    turnover: float
+    break_even_bps: float
+
+    @classmethod
+    def of(
+        cls, daily: pd.DataFrame, first_decision: int, costs: CostModel, periods_per_year: float, unit_pnl_year: float
+    ) -> "TradingStatistics":
+        """Of a `Ledger`'s `daily` table. Only unit PnL takes in the rows before `first_decision`."""
+        live = trading_period(daily, first_decision)
+        equity, turnover = live["equity"].to_numpy(), live["turnover"].to_numpy()[1:]
+        totals = {name: float(live[name].sum()) for name in costs.names}
+        traded, trading_costs = float(live["traded_value"].sum()), sum(totals[cost.name] for cost in costs.trading)
+        return cls(
+            CurveStatistics.of(equity, periods_per_year),
+            CurveStatistics.of(live["equity_before_costs"].to_numpy(), periods_per_year),
+            unit_pnl_year * float(daily["unit_pnl"].mean()),
+            totals,
+            trading_costs,
+            traded,
+            _mean(turnover[~np.isnan(turnover)]),
+            1e4 * _ratio(equity[-1] - equity[0] + trading_costs, traded),
+        )
+
+    def figures(self) -> dict[str, float]:
+        """Under the names that summary.json and trials.csv have."""
+        before = ("final_equity", "total_return", "cagr", "sharpe", "sharpe_t_stat")
+        return {
+            **vars(self.after),
+            **{f"{name}_before_costs": getattr(self.before, name) for name in before},
+            "unit_pnl_annual": self.unit_pnl_annual,
+            "costs": sum(self.costs.values()),
+            **self.costs,
+            "trading_costs": self.trading_costs,
+            "traded_value": self.traded_value,
+            "turnover": self.turnover,
+            "break_even_bps": self.break_even_bps,
+        }

@@ -16,11 +16,11 @@ from ..errors import ConfigError, DataError
 from ..paths import anchor, user_path
 from ..results import TablesResult, strict_json
 from . import factor_steps as steps
-from .curve import component_names, maturities
+from .curve import component_names, maturities, names_by_date
+from .data_facts import SIMULATED
 from .manifest import new_manifest
 from .run_folder import save_run
 from .staging import check_free
-from .verdict import SIMULATED
 
 
 def factors(
@@ -60,7 +60,11 @@ def factors(
             (days >= pd.Timestamp(config.start or days.min())) & (days <= pd.Timestamp(config.end or days.max()))
         ]
 
-    summary, tables = _study(levels, config)
+    changes = steps.changes(levels, config.series, config.overlap)
+    config = config.model_copy(
+        update={"periods_per_year": config.periods_per_year or steps.rows_per_year(changes.index)}
+    )
+    summary, tables = _study(levels, changes, config)
     digest = hashlib.sha256(np.ascontiguousarray(levels[summary["series"]].to_numpy(float)).data).hexdigest()
     manifest = new_manifest("study", {"sha256": digest, "files": hashes})
     result = TablesResult(config.model_dump(mode="json", exclude_none=True), manifest, strict_json(summary), tables)
@@ -76,8 +80,10 @@ def _anchored(config: StudyConfig, folder: Path) -> StudyConfig:
     return config.model_copy(update={"data": data})
 
 
-def _study(levels: pd.DataFrame, config: StudyConfig) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    changes = steps.changes(levels, config.series, config.overlap)
+def _study(
+    levels: pd.DataFrame, changes: pd.DataFrame, config: StudyConfig
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    assert config.periods_per_year
     if taken := {"date", "component", "series", "rank"} & set(changes.columns):
         raise DataError(f"the study's tables have a column '{taken.pop()}' of their own. Rename that series.")
     if changes.shape[1] < 2 or not changes.std().any():
@@ -89,6 +95,8 @@ def _study(levels: pd.DataFrame, config: StudyConfig) -> tuple[dict[str, Any], d
     rolling = steps.rolling_eigenvectors(changes, config.window, config.components, config.matrix)
     count, periods = int(rolling.stability["rank"].max()), config.periods_per_year * config.overlap
 
+    is_curve = bool(years or config.curve)
+    stability = rolling.stability.assign(name=names_by_date(rolling)) if is_curve else rolling.stability
     full = steps.reconstruct(whole, None, periods)
     errors = [full - steps.reconstruct(whole, rank, periods) for rank in range(1, count + 1)]
     relative = [np.linalg.norm(error) / np.linalg.norm(full) for error in errors]
@@ -98,7 +106,7 @@ def _study(levels: pd.DataFrame, config: StudyConfig) -> tuple[dict[str, Any], d
         "covariance": full,
         "rank_covariance": full - errors[-1],
         "rank_error": pd.DataFrame({"error": relative}, pd.RangeIndex(1, count + 1, name="rank")),
-        "eigen_stability": rolling.stability,
+        "eigen_stability": stability,
         "matched_eigenvectors": rolling.matched,
         **({} if rolling.raw is None else {"raw_eigenvectors": rolling.raw}),
         "implied_shocks": steps.rolling_shocks(rolling, periods).astype(np.float32),
@@ -109,10 +117,11 @@ def _study(levels: pd.DataFrame, config: StudyConfig) -> tuple[dict[str, Any], d
         "name": config.name,
         "series": list(changes.columns),
         "rows": len(changes),
+        "periods_per_year": config.periods_per_year,
         "first_date": str(changes.index[0])[:10],
         "last_date": str(changes.index[-1])[:10],
         "maturities": years,
-        "component_names": component_names(whole.vectors.iloc[:, :count], bool(years or config.curve)),
+        "component_names": component_names(whole.vectors.iloc[:, :count], is_curve),
         "cumulative_variance": indexed["variance"]["cumulative"].iloc[:count].tolist(),
         "warnings": [f"{dropped:,} of {dated:,} dates were dropped, because a series was missing."] * bool(dropped),
     }

@@ -1,74 +1,88 @@
-"""One universe's entry in summary.json."""
+"""One universe's figures, from which summary.json and the verdict are written."""
 
+import datetime
+from dataclasses import dataclass
 from typing import Any
 
-import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from ..config.universes import AnyUniverse
-from ..data.prices import Prices
-from ..data.universe import LoadedUniverse
-from ..strategies.base import RankingStrategy
-from .plan import Plan
-from .quality import quality_summary, volume_shares
-from .statistics import backtest_statistics, trading_period
-from .verdict import ordinary_strategy_warnings, verdict_for, warnings_for, weights_strategy_warnings
+from ..config.settings import Fill
+from .data_facts import DataFacts, FaultEffects
+from .luck import Gain, Regression, market_betas
+from .statistics import TradingStatistics, returns_of
 
 
-def first_decision_row(plan: Plan, prices: Prices, daily: pd.DataFrame) -> int:
-    """The row of `daily` from which a backtest is judged."""
-    first = plan.model.lookback - 1
-    if not plan.trades_weights:  # nothing tells when it was ready, so count from the order of its first fill
-        first = max(int((daily["traded_value"] > 0).argmax()) - 1, prices.row_of(plan.config.start))
-    return min(first, len(daily) - 1)
+@dataclass(frozen=True)
+class Skill:
+    """The gains whose odds of luck the verdict gives.
+
+    Attributes:
+        market_adjusted: whether the run followed the benchmark, so that beta times its return was taken out.
+    """
+
+    before_costs: Gain
+    after_costs: Gain
+    market_adjusted: bool
+
+    @classmethod
+    def of(cls, live: pd.DataFrame) -> "Skill":
+        """Of the rows of `daily` from the first decision."""
+        benchmark = live["benchmark_return"].to_numpy()[1:]
+        returns = np.column_stack([returns_of(live[name].to_numpy()) for name in ("equity_before_costs", "equity")])
+        betas = market_betas(returns, benchmark)
+        betas = np.where(betas == 0, betas[np.abs(betas).argmax()], betas)  # the two are judged alike
+        before, after = map(Gain.of, (returns - np.outer(benchmark, betas)).T)
+        return cls(before, after, bool(betas.any()))
 
 
-def universe_facts(settings: AnyUniverse, data: LoadedUniverse) -> dict[str, Any]:
-    """What a reader needs in order to know whether the universe flatters a backtest."""
-    return {
-        "simulated": settings.source == "simulated",
-        "symbols": len(data.prices.symbols),
-        "point_in_time": data.point_in_time,
-        "members_priced": data.members_priced,
-        "members_missing": data.members_missing,
-        "unavailable": data.prices.unavailable,
-    }
+@dataclass(frozen=True)
+class Summary:
+    """docs/method.md defines each figure.
 
+    Attributes:
+        bars, days: the bars that were read, and the returns that are judged.
+        volume_shares: fills as a share of their day's volume: the median, the 99th percentile and the most.
+        quality: as `quality_summary` gives it.
+        events: how many there were of each kind.
+    """
 
-def summarise(
-    plan: Plan, universe: str, data: LoadedUniverse, tables: dict[str, pd.DataFrame], strategy: bt.Strategy
-) -> dict[str, Any]:
-    """The figures of a finished backtest, the verdict on them, and the warnings that go with them."""
-    config, daily, prices = plan.config, tables["daily"], data.prices
-    first_decision = first_decision_row(plan, prices, daily)
-    ruined = prices.dates[daily["equity"].to_numpy() <= 0]
-    summary = {
-        **universe_facts(config.universes[universe], data),
-        "bars": len(daily),
-        "days": len(trading_period(daily, first_decision)) - 1,
-        "first_decision": prices.dates[first_decision],
-        "last_date": prices.dates[len(daily) - 1],
-        "starting_equity": config.execution_for(universe).cash,
-        **backtest_statistics(daily, first_decision, config.periods_per_year),
-        "benchmark": config.universes[universe].benchmark or "the equal-weighted universe",
-        "ruined": len(ruined) > 0,
-        "ruined_on": ruined[0] if len(ruined) else None,
-        **volume_shares(prices, tables["fills"]),
-        "suspect_pnl": tables["quality"]["suspect_pnl"].sum(),
-        "quality": quality_summary(tables["quality"]),
-        "dropped_dates": data.dropped_dates,
-        "events": tables["events"]["event"].value_counts().sort_index().to_dict(),
-    }
-    warnings = warnings_for(summary, prices, config.start if plan.trades_weights else None, config.periods_per_year)
-    if plan.trades_weights:
-        tied_share = strategy.tied_share() if isinstance(strategy, RankingStrategy) else 0.0
-        warnings += weights_strategy_warnings(summary, daily, plan, tied_share)
-    else:
-        listings = np.isnan(prices.closes).argmin(axis=0)
-        waits = type(strategy).prenext is bt.Strategy.prenext and listings.any()
-        latest = f"{prices.symbols[listings.argmax()]} on {prices.dates[listings.max()]}" if waits else None
-        warnings += ordinary_strategy_warnings(latest, strategy.broker)
-        if len(daily) < plan.model.lookback and plan.analyzers:
-            warnings.append(f"There are too few bars for a factor model with a lookback of {plan.model.lookback}.")
-    return summary | {"verdict": verdict_for(summary), "warnings": warnings}
+    data: DataFacts
+    bars: int
+    days: int
+    first_decision: datetime.date
+    last_date: datetime.date
+    periods_per_year: float
+    fill: Fill
+    starting_equity: float
+    trading: TradingStatistics
+    benchmark: str
+    regression: Regression
+    skill: Skill
+    yearly_returns: dict[str, float]
+    monthly_returns: dict[str, float]
+    ruined_on: datetime.date | None
+    volume_shares: dict[str, float]
+    faults: FaultEffects
+    quality: dict[str, dict[str, Any]]
+    events: dict[str, int]
+
+    def figures(self) -> dict[str, Any]:
+        """Under the names that summary.json has."""
+        figures: dict[str, Any] = {}
+        parts = {
+            "data": self.data.figures(),
+            "trading": self.trading.figures() | {"cost_names": list(self.trading.costs)},
+            "regression": vars(self.regression),
+            "skill": {
+                "market_adjusted": self.skill.market_adjusted,
+                "luck_t_stat": self.skill.after_costs.t_stat,
+                "luck_t_stat_before_costs": self.skill.before_costs.t_stat,
+            },
+            "ruined_on": {"ruined": self.ruined_on is not None, "ruined_on": self.ruined_on},
+            "volume_shares": self.volume_shares,
+            "faults": vars(self.faults),
+        }
+        for name, value in vars(self).items():
+            figures |= parts.get(name, {name: value})
+        return figures

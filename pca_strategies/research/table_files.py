@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from ..spreadsheets import as_text
+
 _CSV_TABLES = ("daily", "variance")  # they hold no text
 _COLUMNS_AT_ONCE = 16  # a cache line of a table that is stored by rows
 _CSV_TYPES = {"date": pa.timestamp("ns"), "eligible": pa.int64(), "component": pa.int64()}
@@ -40,7 +42,14 @@ def _columns(table: pd.DataFrame, as_csv: bool) -> dict[str, pa.Array]:
         block = table.iloc[:, -alike:].to_numpy()
         for first in range(0, alike, _COLUMNS_AT_ONCE):
             arrays += [*block[:, first : first + _COLUMNS_AT_ONCE].copy().T.copy()]
-    return {str(name): pa.array(x, from_pandas=as_csv) for name, x in zip(table.columns, arrays, strict=True)}
+    return {str(name): _array(x, as_csv) for name, x in zip(table.columns, arrays, strict=True)}
+
+
+def _array(column: Any, as_csv: bool) -> pa.Array:
+    try:
+        return pa.array(column, from_pandas=as_csv or column.dtype == object)
+    except (pa.ArrowException, OverflowError):  # a user's table may mix types, which is no reason to lose the run
+        return pa.array(map(str, column), pa.string())
 
 
 def _write(columns: dict[str, pa.Array], path: Path) -> None:
@@ -71,8 +80,4 @@ def read_table(path: Path) -> pd.DataFrame:
 
 def write_spreadsheet(table: pd.DataFrame, path: Path) -> None:
     """Write a small table that has text in it as CSV. Text that a spreadsheet would run gets a leading apostrophe."""
-
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
     table.map(as_text).rename(columns=as_text).to_csv(path, index=False)

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data.files.lists import symbol_key
-from ..data.prices import Prices
+from ..config.run import Plugin
 from ..engine.attach import account_of
-from ..engine.tape import Quotes
-from ..errors import DataError, StrategyError
+from ..errors import StrategyError
 from .backtest import Backtest
+from .orders import orders_for
 from .staging import staged
 from .table_files import write_spreadsheet
+from .verdict import setting_warnings
 
-_CASH = ("CASH", "$CASH")
+_LEDGER = Plugin(name="pca_strategies.analyzers.ledger:Ledger")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,84 +39,29 @@ class Targets:
     notes: list[str]
 
 
-def next_targets(backtest: Backtest, holdings: "pd.Series[float] | None", equity: float | None) -> Targets:
-    """Run `backtest` to its last bar, because a decision may depend on the ones before it."""
-    account, prices = account_of(backtest.play([])), backtest.prices
+def next_targets(backtest: Backtest, holdings: pd.DataFrame | None, equity: float | None) -> Targets:
+    """Run `backtest` to its last bar, because a decision may depend on the ones before it.
+
+    `holdings` are as `read_holdings` gives them.
+    """
+    strategy, prices = backtest.play([_LEDGER]), backtest.prices
+    account, facts = account_of(strategy), backtest.data_facts(strategy)
     if account.statement.ruined or account.decided_on is None:
         cause = "was ruined" if account.statement.ruined else "made no decision"
         raise StrategyError(f"the backtest {cause}, so there are no targets. Look at it with `run`.")
     data_ends, decided_on = account.bar.date, account.decided_on
-    weights = pd.Series(account.target, prices.symbols)
-    notes = [f"The data ends on {data_ends}, {(datetime.date.today() - data_ends).days} days ago."]
-    if backtest.plan.config.universes[backtest.universe].source == "simulated":
-        notes = [f"The data ends on {data_ends}, and is simulated."]
+    age = "and is simulated" if facts.simulated else f"{(datetime.date.today() - data_ends).days} days ago"
+    notes = [*facts.warnings(), *setting_warnings(account.rules.fill, account.rules.periods_per_year, prices.frequency)]
+    notes.append(f"The data ends on {data_ends}, {age}.")
     if decided_on < data_ends:
-        notes.append(f"The last decision was on {decided_on}. The backtest has held its shares since then.")
-
-    orders = None
-    if holdings is not None or equity is not None:
-        last = _quoted_prices(prices, account.quotes)
-        shares = pd.Series(dtype=float) if holdings is None else holdings
-        held, cash = _match(shares, last.dropna().index, notes, needs_cash=equity is None)
-        if equity is None:
-            equity = backtest.execution.cash if cash is None else cash + float((held * last).sum())
-            source = (
-                "execution.cash: add a CASH row to the holdings, or give --equity"
-                if cash is None
-                else "cash and holdings"
-            )
-            notes.append(f"Orders are sized for an equity of {equity:,.2f}, which is {source}.")
-        if not 0 < equity < np.inf:
-            raise DataError(f"the equity is {equity:,.2f}, and must be above zero. Check the holdings and --equity.")
-        orders = _orders(weights, held.reindex(weights.index, fill_value=0), last, equity)
-        untradable = orders["symbol"].isin(prices.symbols[~account.quotes.priced])
-        if untradable.any():
-            notes.append(
-                f"No order, for want of a sound price on the last bar: {', '.join(orders['symbol'][untradable])}."
-            )
-        orders = orders[~untradable].reset_index(drop=True)
-    chosen = weights[weights != 0]
-    table = pd.DataFrame({"date": pd.Timestamp(decided_on), "symbol": chosen.index, "weight": chosen.to_numpy()})
-    return Targets(data_ends, decided_on, table, orders, notes)
-
-
-def _quoted_prices(prices: Prices, quotes: Quotes) -> "pd.Series[float]":
-    """Each symbol's unadjusted close on the last bar whose price was not suspect."""
-    quoted = prices.quoted_closes
-    rows = np.maximum(len(quoted) - 1 - quotes.bars_unpriced, 0)
-    return pd.Series(quoted[rows, np.arange(len(rows))], prices.symbols)
-
-
-def _match(
-    holdings: "pd.Series[float]", symbols: "pd.Index[str]", notes: list[str], needs_cash: bool
-) -> tuple["pd.Series[float]", float | None]:
-    """The holdings under the universe's own spellings, and the cash if they state it."""
-    spellings = {symbol_key(symbol): symbol for symbol in symbols} | {symbol: symbol for symbol in symbols}
-    if needs_cash and "CASH" in spellings and "CASH" in holdings.index and "$CASH" not in holdings.index:
-        raise DataError("CASH is a symbol in this universe. Write the cash balance as $CASH, or give --equity.")
-    held, cash, foreign = pd.Series(0.0, symbols), None, []
-    for name, shares in zip(map(str, holdings.index), holdings, strict=True):
-        if name.upper() in _CASH and name not in spellings:  # CASH is also a ticker
-            cash = (cash or 0) + shares
-        elif symbol := spellings.get(name) or spellings.get(symbol_key(name)):
-            held[symbol] += shares
-        else:
-            foreign.append(name)
-    if foreign:
-        notes.append(f"Not in the universe, so left alone and not counted in the equity: {', '.join(foreign)}.")
-    return held, cash
-
-
-def _orders(
-    weights: "pd.Series[float]", held: "pd.Series[float]", price: "pd.Series[float]", equity: float
-) -> pd.DataFrame:
-    """Targets are rounded towards zero, so that they never cost more than their weight."""
-    if (unpriced := price.index[price.isna() & (weights != 0)]).size:
-        raise DataError(f"{unpriced[0]} has no unadjusted close to size an order by. Add its close.")
-    target = np.trunc((weights * equity / price).fillna(0).round(9)).astype(int)
-    table = pd.DataFrame({"held": held, "target": target, "order": np.trunc(target - held).astype(int), "price": price})
-    table = table[table["order"] != 0].sort_values("order", key=np.sign, kind="stable")
-    return table.rename_axis("symbol").reset_index()
+        notes.append(
+            f"The last decision was on {decided_on}. The backtest has held its shares since then, and orders lead to "
+            "the weights that those have today."
+        )
+    orders = None if holdings is None and equity is None else orders_for(account, prices, holdings, equity, notes)
+    chosen = np.flatnonzero(account.target)
+    table = {"date": pd.Timestamp(decided_on), "symbol": prices.symbols[chosen], "weight": account.target[chosen]}
+    return Targets(data_ends, decided_on, pd.DataFrame(table), orders, notes)
 
 
 def save_targets(targets: dict[str, Targets], folder: Path) -> None:

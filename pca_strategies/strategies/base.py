@@ -1,30 +1,27 @@
 """The base classes of strategies that trade a whole cross-section."""
 
-import math
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
-from ..arrays import Floats, frozen
+from ..arrays import Floats, Indices, frozen
 from ..config.run import check_params
 from ..config.settings import ExecutionSettings, ModelSettings, PortfolioSettings, TradingSettings
 from ..config.validation import Settings
 from ..engine.attach import account_of
-from ..errors import DataError, StrategyError
-from . import portfolio
-from .answers import ask, wrong_answer
+from ..errors import DataError, StrategyError, some_of
+from ..portfolio.ranked import RankedPortfolio
+from ..portfolio.schedule import Schedule
+from .answers import ask_scores, ask_weights, wrong_answer
 from .market import Market
-from .schedule import Schedule
 from .window import Window
-
-_TIES_CHECKED_EVERY = 7
 
 
 class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
     """A strategy that sets its own weights: subclass it and write `weights`.
 
-    Weights chosen at one close are sized at that close and filled on the next bar. A subclass may have
+    Weights chosen at one close are sized at that close and filled as `fill` says. A subclass may have
     its own `__init__` and `start`, and need not call ours.
 
     Params:
@@ -59,21 +56,26 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         if window is None or self._account.statement.ruined:
             return
         self._observe(window)
-        if not self._schedule.is_due(window.date):
-            self._account.hold()
+        if self._account.first_decided_on is None and not self._can_start(window):
             return
-        target = np.zeros(len(self._account.symbols))
-        target[window.columns] = self._decide(window)
-        if self._trading.max_weight is not None:
-            target = target.clip(-self._trading.max_weight, self._trading.max_weight)
-        self._account.go_to(target * (1 - self._trading.cash_buffer) if self._trading.cash_buffer else target)
+        if self._schedule.is_due(window.date):
+            self._account.go_to(self._target(window))
+        else:
+            self._account.hold()
 
     def stop(self) -> None:
         """A run that could never trade is an error, not a flat line."""
         if self._bars_seen is not None and self._bars_seen < self.p.lookback:
             raise too_few_bars(self._bars_seen, self.p.lookback)
-        if self._bars_seen is not None:
-            self._check_breadth()
+        if self._bars_seen is not None and self._account.first_decided_on is None:
+            raise DataError(self._why_never_started())
+
+    def run_warnings(self) -> list[str]:
+        """What a reader of the finished run should know of how its weights were treated."""
+        if self._bars_seen is None or not self._passed_over:
+            return []
+        symbols = some_of(self._account.symbols[sorted(self._passed_over)])
+        return [f"Weights were left in cash while their symbols were not members, or had no price: {symbols}."]
 
     def _set_up(self) -> None:
         if sum(isinstance(strategy, PortfolioStrategy) for strategy in self.cerebro.runningstrats) > 1:
@@ -83,25 +85,49 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
             group.pick(params)
         model, self._trading = ModelSettings.pick(params), TradingSettings.pick(params)
         self._account = account_of(self)
-        self._account.adopt(model.max_move, self.p.fill and ExecutionSettings.parse({"fill": self.p.fill}).fill)
+        self._account.adopt(self, model.max_move, ExecutionSettings.parse({"fill": self.p.fill}).fill)
         self._market = Market.of(self, model)
         self._schedule = Schedule(self._trading.rebalance)
+        self._passed_over: set[int] = set()
         self._bars_seen = self._most_eligible = 0
 
     def _observe(self, window: Window) -> None:
         self._most_eligible = max(self._most_eligible, len(window))
 
-    def _decide(self, window: Window) -> Floats:
-        weights = ask(self.weights, window, self._account.symbols, if_absent=0) if window else np.empty(0)
-        if np.count_nonzero(np.isfinite(weights)) < len(weights):
-            raise wrong_answer(self.weights, window, "NaN or infinity (write 0 to leave a symbol out)")
-        return weights
+    def _can_start(self, window: Window) -> bool:
+        return len(window) > 0
 
-    def _check_breadth(self) -> None:
-        if not self._most_eligible:
-            raise DataError(
-                "no symbol was eligible on any bar. Check the members, min_coverage, and that these are prices."
-            )
+    def _why_never_started(self) -> str:
+        return "no symbol was eligible on any bar. Check the members, min_coverage, and that these are prices."
+
+    def _target(self, window: Window) -> Floats:
+        """(symbols,) the answer of `weights`, within the limits."""
+        account, cap, buffer = self._account, self._trading.max_weight, self._trading.cash_buffer
+        if not window:
+            return np.zeros(len(account.symbols))
+        target = ask_weights(self.weights, window, account.symbols)
+        answer, held = target[window.columns], account.held_weights
+        if np.count_nonzero(target) > np.count_nonzero(answer):
+            self._screen_ineligible(target, np.setdiff1d(target.nonzero()[0], window.columns), held)
+        elif answer.tobytes() == held[window.columns].tobytes() and answer.any():
+            # `window.held` cannot name a holding that is not eligible today, but to return it is to keep them all.
+            target = held.copy() if account.bar.members is None else np.where(account.bar.members, held, 0.0)
+        if cap is not None:
+            target = target.clip(-cap, cap)
+        return np.where(target == held, held, target * (1 - buffer)) if buffer else target
+
+    def _screen_ineligible(self, target: Floats, columns: Indices, held: Floats) -> None:
+        """A weight on a symbol outside the window stands if that is a member with a price to size an order by."""
+        quotes, members = self._account.quotes, self._account.bar.members
+        for column in columns.tolist():
+            is_member = members is None or members[column]
+            if is_member and quotes.last_real[column] != quotes.mark[column]:  # its last price is in doubt
+                target[column] = held[column]
+            elif not (
+                is_member and quotes.mark[column] and quotes.bars_unpriced[column] <= self._market.screen.max_gap
+            ):
+                target[column] = 0
+                self._passed_over.add(column)
 
 
 class RankingStrategy(PortfolioStrategy):
@@ -114,12 +140,13 @@ class RankingStrategy(PortfolioStrategy):
 
     Attributes:
         scores: (eligible,) today's, with `direction` applied.
+        scored_window: the window that they were made on.
     """
 
     params = PortfolioSettings.defaults()
     settings: tuple[type[Settings], ...] = (ModelSettings, PortfolioSettings)
 
-    _decisions = _tied = 0
+    scored_window: Window | None = None
 
     def score(self, window: Window) -> Any:
         """(eligible,) one number for each of `window.symbols`. NaN leaves a symbol out."""
@@ -127,54 +154,34 @@ class RankingStrategy(PortfolioStrategy):
 
     def weights(self, window: Window) -> Floats:
         """Today's scores put through the portfolio rules."""
-        sides_before = self._sides_before[window.columns] if self._has_memory else None
-        longs, shorts = portfolio.select(self.scores, sides_before, self._rules)
-        if self._has_memory:
-            self._sides[window.columns[longs]], self._sides[window.columns[shorts]] = 1, -1
-        if self._decisions % _TIES_CHECKED_EVERY == 0:
-            self._tied += portfolio.cuts_a_tie(self.scores, longs, shorts)
-        self._decisions += 1
-        weights = portfolio.weigh(longs, shorts, self.scores, window, self._rules)
-        if self._rules.neutralize and weights.any():
-            return portfolio.neutralize(weights, np.concatenate([longs, shorts]), window, self._rules.neutralize)
-        return weights
+        return self._constructor.weights(self.scores, window)
 
-    def tied_share(self) -> float:
-        """Roughly the share of decisions in which the order of the symbols settled a pick."""
-        return self._tied / max(math.ceil(self._decisions / _TIES_CHECKED_EVERY), 1)
+    def run_warnings(self) -> list[str]:
+        """With those of the portfolio rules."""
+        return [] if self._bars_seen is None else super().run_warnings() + self._constructor.warnings()
 
     def _set_up(self) -> None:
         super()._set_up()
         self._rules = PortfolioSettings.pick(self.p._getkwargs()).check()
+        self._constructor = RankedPortfolio(self._rules)
         self._market.reserve(self._rules.neutralize)
-        self._sides = np.zeros(len(self._account.symbols))
-        self._has_memory = portfolio.has_memory(self._rules)
         self._most_scored = 0
 
     def _observe(self, window: Window) -> None:
         super()._observe(window)
-        scores = ask(self.score, window, self._account.symbols, if_absent=np.nan) if window else np.empty(0)
+        scores = ask_scores(self.score, window, self._account.symbols) if window else np.empty(0)
         if self._rules.weighting == "score" and np.isinf(scores).any():
             raise wrong_answer(self.score, window, "infinity, which `weighting: score` cannot weigh")
-        self.scores = frozen(scores.copy() if self._rules.direction == 1 else -scores)
-        if self._most_scored < len(scores):
-            self._most_scored = max(self._most_scored, len(scores) - int(np.count_nonzero(np.isnan(scores))))
+        self.scores, self.scored_window = frozen(scores.copy() if self._rules.direction == 1 else -scores), window
 
-    def _decide(self, window: Window) -> Floats:
-        if self._has_memory:
-            self._sides_before, self._sides = self._sides, np.zeros(len(self._sides))
-        return super()._decide(window)
+    def _can_start(self, window: Window) -> bool:
+        self._most_scored = max(self._most_scored, int(np.count_nonzero(~np.isnan(self.scores))))
+        return self._constructor.can_start(self.scores)
 
-    def _check_breadth(self) -> None:
-        super()._check_breadth()
-        most, needed, top_n = self._most_scored, portfolio.names_needed(self._rules), self._rules.top_n
-        if most < needed:
-            kind = "eligible symbols" if most == self._most_eligible else "symbols with a score that is not NaN"
-            largest = most * top_n // needed
-            remedy = f"Set top_n to {largest} or less, or add symbols" if largest else "Add symbols"
-            raise DataError(
-                f"top_n is {top_n}, which needs {needed} {kind}, but no bar had more than {most}. {remedy}."
-            )
+    def _why_never_started(self) -> str:
+        if not self._most_eligible:
+            return super()._why_never_started()
+        return self._constructor.why_never_started(self._most_scored, self._most_eligible)
 
 
 def too_few_bars(bars: int, lookback: int) -> DataError:

@@ -20,7 +20,7 @@ class Market:
     def __init__(self, account: Account, settings: ModelSettings, shared: SharedWork | None) -> None:
         self.settings = settings
         self._work = shared if shared and shared.serves(settings) else SharedWork(settings)
-        self.screen = self._work.screen(account.earlier_close)
+        self.screen = self._work.screen(account.earlier_close, account.frequency)
         self._account = account
         self._bars = self._reserved = 0
         self._window: Window | None = None
@@ -45,6 +45,8 @@ class Market:
             self._bars += 1
             past, self._tracked = self.screen.advance(self._account.bar), {}
             self._window = None if past is None else Window(self._account, past, partial(self._fit, past, self._bars))
+        elif self._window is not None:
+            self._window = self._window.after_fills()
         return self._window
 
     def tracked(self, window: Window, components: int) -> Tracked:

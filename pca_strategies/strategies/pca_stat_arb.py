@@ -13,8 +13,6 @@ from ..model.factors import NO_RESIDUAL
 from .base import RankingStrategy
 from .window import Window
 
-_DAYS_PER_YEAR = 252
-
 
 class StatArbSettings(ModelSettings):
     """The model's settings, with the strategy's own."""
@@ -65,7 +63,7 @@ class PCAStatArb(RankingStrategy):
             b = (before * after).sum(axis=0) / (before * before).sum(axis=0)
             a = level[1:].mean(axis=0) - b * level[:-1].mean(axis=0)
             spread = np.sqrt((after - b * before).var(axis=0, ddof=1) / (1 - b * b))
-            reverts = (b > 0) & (-_DAYS_PER_YEAR * np.log(b) > self.p.min_reversion) & (spread > NO_RESIDUAL)
+            reverts = (b > 0) & (-window.periods_per_year * np.log(b) > self.p.min_reversion) & (spread > NO_RESIDUAL)
 
         scores = np.full(len(window), np.nan)
         if reverts.any():

@@ -1,28 +1,26 @@
 """Residual momentum, after Blitz, Huij and Martens (2011), with principal components for the factors."""
 
-from typing import Self
-
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from ..arrays import Floats
 from ..config.settings import ModelSettings
-from ..config.validation import KeyedError, Settings
+from ..config.validation import Settings
+from ..data.frequency import Frequency
+from ..errors import ConfigError
 from ..model.factors import NO_RESIDUAL
 from .base import RankingStrategy
 from .window import Window
+
+_MONTH = 21
 
 
 class ResidualMomentumSettings(ModelSettings):
     """The model's settings, with the strategy's own."""
 
-    skip: int = Field(21, ge=0, description="The latest bars, left out because their moves tend to reverse.")
-
-    @model_validator(mode="after")
-    def _leaves_returns(self) -> Self:
-        if self.skip > self.lookback - 3:
-            raise KeyedError(f"must be at most lookback - 3, which is {self.lookback - 3}.", "skip")
-        return self
+    skip: int | None = Field(
+        None, ge=0, description="The latest bars, left out because their moves tend to reverse. By default a month's."
+    )
 
 
 class ResidualMomentum(RankingStrategy):
@@ -33,7 +31,10 @@ class ResidualMomentum(RankingStrategy):
 
     def score(self, window: Window) -> Floats:
         """The sum of the residuals r - V Vᵀ r over their standard deviation."""
-        returns = window.returns[: len(window.returns) - self.p.skip]
+        skip = Frequency(window.periods_per_year).bars(_MONTH) if self.p.skip is None else self.p.skip
+        if skip > self.p.lookback - 3:
+            raise ConfigError(f"must be at most lookback - 3, which is {self.p.lookback - 3}.", ("strategy", "skip"))
+        returns = window.returns[: len(window.returns) - skip]
         residuals = window.model.project(returns)
         np.subtract(returns, residuals, out=residuals)
         total: Floats = residuals.sum(axis=0)

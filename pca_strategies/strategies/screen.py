@@ -6,10 +6,11 @@ import numpy as np
 
 from ..arrays import Floats, Indices, Mask, frozen
 from ..config.settings import ModelSettings
+from ..data.frequency import Frequency
 from ..data.prices import Bar
 from ..errors import DataError
 from ..model.history import RULES, History
-from ..model.liquidity import Liquidity
+from ..model.liquidity import LIQUIDITY_DAYS, Liquidity
 from ..model.trail import Trail
 
 REASONS = ("not_member", *RULES, "price_or_volume")
@@ -27,16 +28,21 @@ class Past(NamedTuple):
 class Screen:
     """Takes a universe's bars in order."""
 
-    def __init__(self, earlier_close: Floats, settings: ModelSettings) -> None:
+    def __init__(self, earlier_close: Floats, settings: ModelSettings, frequency: Frequency) -> None:
         width = len(earlier_close)
         self._ineligible = np.zeros((len(REASONS), width), dtype=np.intp)
         self._spell: tuple[Mask, Indices] | None = None  # who fails what and who is eligible, since that last changed
         self._spell_bars = 0
         self._settings = settings
         self._nobody = np.zeros(width, dtype=bool)
-        self._history = History(earlier_close, settings.lookback, settings.min_coverage, settings.max_move)
+        self.max_gap = frequency.max_gap if settings.max_gap is None else settings.max_gap
+        self._history = History(
+            earlier_close, settings.lookback, settings.min_coverage, settings.max_move, self.max_gap
+        )
         self._volumes = Trail(settings.lookback, width)
-        self._liquidity = Liquidity(width, settings.min_price, settings.min_dollar_volume)
+        self._liquidity = Liquidity(
+            width, settings.min_price, settings.min_dollar_volume, frequency.bars(LIQUIDITY_DAYS)
+        )
         self._filters = settings.min_price is not None or settings.min_dollar_volume is not None
 
     def advance(self, bar: Bar) -> Past | None:

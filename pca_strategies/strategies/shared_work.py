@@ -2,8 +2,9 @@
 
 from ..arrays import Floats
 from ..config.settings import ModelSettings
+from ..data.frequency import Frequency
 from ..data.prices import Bar
-from ..engine.tape import Recording
+from ..engine.quotes import Recording
 from ..model.factors import FactorModel, count_explaining
 from ..model.rolling import RollingPCA
 from .screen import Past, Screen
@@ -49,11 +50,11 @@ class SharedWork:
         """Whether a run with `settings` can use our work. A strategy may have changed its own as it started."""
         return window_key(settings) == window_key(self._settings) and settings.n_factors <= self._settings.n_factors  # type: ignore[operator]
 
-    def screen(self, earlier_close: Floats) -> Screen:
+    def screen(self, earlier_close: Floats, frequency: Frequency) -> Screen:
         """The screen for a run that is starting."""
         if not self._keeps_bars:
-            return Screen(earlier_close, self._settings)
-        self._screen = self._screen or _RememberingScreen(earlier_close, self._settings)
+            return Screen(earlier_close, self._settings, frequency)
+        self._screen = self._screen or _RememberingScreen(earlier_close, self._settings, frequency)
         return self._screen
 
     def fit(self, past: Past, bar: int, settings: ModelSettings, reserved: int) -> tuple[FactorModel, int]:
@@ -76,8 +77,8 @@ class SharedWork:
 
 
 class _RememberingScreen(Screen):
-    def __init__(self, earlier_close: Floats, settings: ModelSettings) -> None:
-        super().__init__(earlier_close, settings)
+    def __init__(self, earlier_close: Floats, settings: ModelSettings, frequency: Frequency) -> None:
+        super().__init__(earlier_close, settings, frequency)
         self._seen: dict[object, Past | None] = {}
         self.advancing = False
 

@@ -1,5 +1,6 @@
 """What a strategy is shown on each bar."""
 
+import copy
 import datetime
 from collections.abc import Callable
 from functools import cached_property
@@ -22,16 +23,27 @@ class Window:
     Attributes:
         date: today.
         columns: (eligible,) each symbol's place in the whole universe.
+        periods_per_year: bars in a year.
     """
 
     def __init__(self, account: Account, past: Past, fit: Callable[[], tuple[FactorModel, int]]) -> None:
         self.date: datetime.date = account.bar.date
         self._all_returns, self._all_closes, self._all_volumes, self.columns = past
         self._account, self._statement, self._marks = account, account.statement, account.quotes.mark
+        self.periods_per_year = account.rules.periods_per_year
         self._fit = fit
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    def after_fills(self) -> "Window":
+        """This window, or a copy with the new positions if a decision has since been filled at today's close."""
+        if self._statement is self._account.statement:
+            return self
+        window = copy.copy(self)
+        window._statement = self._account.statement
+        vars(window).pop("held", None)
+        return window
 
     @cached_property
     def symbols(self) -> Names:

@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from ..config.document import ConfigSource, Document
 from ..data.universe import LoadedUniverse, UniverseSource, read_universe
-from ..errors import ConfigError, DataError, RunFolderError
+from ..errors import ConfigError, DataError, JumpsError, RunFolderError
 from ..paths import user_path
 from ..progress import report as report_progress
 from ..research.manifest import fingerprint, new_manifest
-from ..research.parallel import naming
 from ..research.progress_bar import progress_bar
 from ..research.run_folder import load_run
+from ..research.universe_errors import naming, saving_jumps
 from ..results import SweepResult, strict_json
 from ..version import VERSION
 from .cluster import Cluster
@@ -29,6 +29,7 @@ from .local import local_pool
 from .search import Search
 from .trial import Outcome, Workshop
 from .user_code import UserCode
+from .walk_forward import WalkRules
 
 MAX_BOOKS = 10_000_000  # each takes about a kilobyte of disk until the sweep ends
 
@@ -61,7 +62,7 @@ def sweep(
         raise ConfigError("resume needs `out`: the folder of the sweep to continue.")
     if scheduler and workers is not None:
         raise ConfigError("a scheduler has its own workers. Give `workers` or `scheduler`, not both.")
-    with progress_bar(or_lines=True) if progress else nullcontext(), ExitStack() as stack:
+    with progress_bar(or_lines=True) if progress else nullcontext(), saving_jumps(folder), ExitStack() as stack:
         search = Search(Document.of(config, overrides))
         if folder:
             check_folder(folder, resume)
@@ -71,8 +72,9 @@ def sweep(
 
 
 def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callable[[Workshop], Pool]) -> SweepResult:
-    code, config = UserCode.of(search.strategies), search.resolved_config()
+    code = UserCode.of(search.strategies)
     sources, bars, switches = _read(search)
+    config = search.resolved_config([loaded.prices.frequency for loaded in bars.values()])
     data = {name: fingerprint(loaded.prices, every_panel=True) for name, loaded in bars.items()}
     manifest = new_manifest("sweep", data) | {"code": code.hashes}
     if folder and (folder / "manifest.json").is_file():
@@ -81,8 +83,9 @@ def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callab
     pa.default_memory_pool().release_unused()  # or each forked worker would start with what reading left behind
     pool = start_pool(Workshop(sources, switches, code))
     with open_journal(folder, _identity(config, manifest)) as journal:
-        _run_trials(search, journal, pool)
-        failure = None if journal.succeeded() else journal[1].error
+        failure: DataError | None = _run_trials(search, journal, pool)
+        if not failure and not journal.succeeded():
+            failure = DataError(f"every trial failed. The first: {journal[1].error}")
         if not failure:
             findings = {name: Findings(search, name, bars[name], switches[name], journal) for name in bars}
             trials = pd.concat([one.table() for one in findings.values()], ignore_index=True)
@@ -91,23 +94,24 @@ def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callab
     if folder:
         discard_journal(folder)
     if failure:
-        raise DataError(f"every trial failed. The first: {failure}")
+        raise failure
     return result
 
 
 def _read(search: Search) -> tuple[dict[str, UniverseSource], dict[str, LoadedUniverse], dict[str, range]]:
     """For each universe: all that was read, the bars of the longest lookback, and the bars to switch on."""
     config, lookbacks = search.first.config, sorted({family.model.lookback for family in search.families})
-    sources, bars, switches = {}, {}, {}
+    sources, bars, switches, max_move = {}, {}, {}, search.first.model.max_move
     for name, settings in config.universes.items():
         with naming(name):
             sources[name] = read_universe(settings, config.start, config.end, lookbacks[-1], search.has_ordinary)
-            sources[name].bars_for(lookbacks[0])  # it decides first, perhaps before the members are known
-            total = len((loaded := sources[name].bars_for(lookbacks[-1])).prices.dates)
+            sources[name].bars_for(lookbacks[0], max_move)  # it decides first, perhaps before the members are known
+            total = len((loaded := sources[name].bars_for(lookbacks[-1], max_move)).prices.dates)
         # Counted from the first decision that all have in common, so that later prices cannot move a switch.
         windows = [lookback - 1 for lookback in lookbacks if lookback <= total and not search.has_ordinary]
         ready = max([loaded.prices.row_of(config.start), *windows])
-        first_switch, step = ready + config.walk_forward.train + 1, config.walk_forward.test
+        walk = WalkRules.of(config.walk_forward, loaded.prices.frequency)
+        first_switch, step = ready + walk.train + 1, walk.test
         bars[name], switches[name] = loaded, range((total - 1 - first_switch) % step, total, step)
     if (books := search.grid.size * sum(map(len, switches.values()))) > MAX_BOOKS:
         problem = f"makes the trials keep {books:,} portfolios to switch between, and the most is {MAX_BOOKS:,}."
@@ -130,10 +134,15 @@ def _finished_before(folder: Path, identity: dict[str, Any]) -> SweepResult:
     return result
 
 
-def _run_trials(search: Search, journal: Journal, pool: Pool) -> None:
+def _run_trials(search: Search, journal: Journal, pool: Pool) -> JumpsError | None:
+    """Run those that are left, unless one of them has a question for the user."""
     done = journal.succeeded()
     progressed = partial(report_progress, "Trials", total=search.size)
     progressed(count := len(done))
     for ending in dispatch(search, done, pool):
         journal.add(ending)
-        progressed(count := count + isinstance(ending, Outcome))
+        if isinstance(ending, Outcome):
+            if ending.question:
+                return ending.question
+            progressed(count := count + 1)
+    return None

@@ -1,6 +1,7 @@
 """From the outcomes of a universe's trials to their ranking, and the evidence on the best of them."""
 
 import math
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,22 @@ import pandas as pd
 
 from ..arrays import Days, Floats, Mask
 from ..config.grid import value_text
+from ..config.settings import Fill
+from ..costs.trading import Trades
 from ..data.universe import LoadedUniverse
-from ..research.statistics import curve_statistics, sharpes
-from ..research.summary import universe_facts
-from ..research.verdict import FEWEST_RETURNS
+from ..engine.rules import Rules
+from ..research.data_facts import DataFacts, FaultEffects
+from ..research.luck import FEWEST_RETURNS, Gain, market_betas
+from ..research.statistics import CurveStatistics, sharpes
+from ..research.verdict import setting_warnings
 from ..results import UniverseResult, strict_json
 from .journal import Journal
 from .overfitting import deflated_sharpe, luck_threshold, overfitting_probability, skew_and_kurtosis
 from .search import Search
+from .summary import SweepSummary, WalkSummary, Winner
+from .survey import Survey
 from .verdict import conclude, sweep_warnings
-from .walk_forward import Handover, walk_forward
+from .walk_forward import SwitchPoint, WalkRules, walk_forward
 
 _LEADING = ("final_equity", "sharpe", "trial", "rank", "common_sharpe")
 
@@ -32,8 +39,12 @@ class Findings:
 
     def __init__(self, search: Search, universe: str, data: LoadedUniverse, switches: range, journal: Journal) -> None:
         self._search, self._universe, self._data, self._switches = search, universe, data, switches
-        self._journal, self._per_year = journal, search.first.config.periods_per_year
-        self._numbers = np.array(search.numbers_on(universe))
+        self._journal, self._numbers = journal, np.array(search.numbers_on(universe))
+        rules = self._rules_of(int(self._numbers[0]))[0]
+        self._per_year = rules.periods_per_year
+        self._fills = {self._rules_of(trial)[1] for trial in search.one_of_each_fill(universe)}
+        rows = [len(data.prices.dates) - 1 - back for back in switches]
+        self._survey = Survey.of(data, rules, search.first.model.max_move, "next_open" in self._fills, set(rows))
         self._errors, statistics, days = [], [], []
         for outcome in map(journal.__getitem__, self._numbers.tolist()):
             self._errors.append(outcome.error)
@@ -53,6 +64,15 @@ class Findings:
         self._ruined = np.asarray((self._all_returns <= -1).any(axis=0))
         self._sharpes[self._ruined] = np.nan  # with its loss cut off at everything, it could even look good
         self._order = np.lexsort((-self._sharpes, self._ruined))  # NaN sorts last
+        self._benchmark = self._survey.benchmark[len(self._survey.benchmark) - len(self._returns) :]
+        self._betas = market_betas(self._returns, self._benchmark)
+
+    def _rules_of(self, trial: int) -> tuple[Rules, Fill]:
+        """With where its orders are filled."""
+        plan = self._search.plan_of(trial)
+        execution = plan.kind.execution(plan.config.execution_for(self._universe))
+        rules = Rules.of(execution, self._data.prices.frequency, plan.config.periods_per_year)
+        return rules, plan.kind.trades_at(rules.fill)
 
     def _dates(self, count: int) -> Days:
         dates = self._data.prices.dates
@@ -72,53 +92,81 @@ class Findings:
 
     def result(self) -> UniverseResult:
         """The summary, with its verdict, and the tables of returns and of the walk-forward."""
-        config, failed = self._search.first.config, len(self._numbers) - len(self._ran)
-        summary = universe_facts(config.universes[self._universe], self._data)
-        summary |= {"trials": len(self._ran), "failed": failed, "ruined": self._ruined.sum()}
-        first_date = self._dates(len(self._returns) + 1)[0]
-        summary |= {"first_date": first_date, "last_date": self._data.prices.dates[-1], "days": len(self._returns)}
-        summary["most_days"] = len(self._all_returns)
+        prices, settings = self._data.prices, self._search.first.config.universes[self._universe]
         returns = pd.DataFrame(self._all_returns, columns=self._ran.astype(str), copy=False)
         returns.insert(0, "date", self._dates(len(returns)).astype("M8[ns]"))
         tables = {"returns": returns}
-        summary |= dict.fromkeys(("best_trial", "best", "walk_forward"))
-        if len(self._ran) and not np.isnan(self._sharpes[best := int(self._order[0])]):
-            summary |= self._best(best) | {"walk_forward": self._walk(best, tables)}
-        deaths = [death for death in self._journal.deaths() if self._numbers[0] <= death.trial <= self._numbers[-1]]
-        summary |= {"lost_workers": [vars(death) for death in deaths], **conclude(summary)}
+        has_winner = len(self._ran) and not np.isnan(self._sharpes[self._order[0]])
+        summary = SweepSummary(
+            data=DataFacts.of(settings, self._data, self._survey.events),
+            trials=len(self._ran),
+            failed=len(self._numbers) - len(self._ran),
+            ruined=int(self._ruined.sum()),
+            first_date=self._dates(len(self._returns) + 1)[0].item(),
+            last_date=prices.dates[-1].item(),
+            days=len(self._returns),
+            most_days=len(self._all_returns),
+            periods_per_year=self._per_year,
+            market_adjusted=int(np.count_nonzero(self._betas)),
+            lost_workers=[x for x in self._journal.deaths() if self._numbers[0] <= x.trial <= self._numbers[-1]],
+            winner=self._winner(int(self._order[0]), tables) if has_winner else None,
+        )
         errors = [(trial, error) for trial, error in zip(self._numbers, self._errors, strict=True) if error]
-        summary["warnings"] = [*sweep_warnings(summary, self._search, errors), *self._data.prices.notes]
-        return UniverseResult(strict_json(summary), tables)
+        kindest: Fill = "same_close" if "same_close" in self._fills else "next_close"
+        warnings = sweep_warnings(summary, self._search, errors) + setting_warnings(
+            kindest, self._per_year, prices.frequency
+        )
+        return UniverseResult(strict_json(summary.figures() | conclude(summary) | {"warnings": warnings}), tables)
 
-    def _best(self, column: int) -> dict[str, Any]:
-        sharpe, known = float(self._sharpes[column]), self._sharpes[~np.isnan(self._sharpes)]
-        threshold = luck_threshold(len(self._ran), float(known.var(ddof=1)) if len(known) > 1 else 0.0)
-        ranked = self._returns if len(known) == len(self._ran) else self._returns[:, ~np.isnan(self._sharpes)]
-        moments = skew_and_kurtosis(self._returns[:, column])
-        values = self._search.values_of(int(self._ran[column]))
-        return {
-            "best_trial": self._ran[column],
-            "best": {key: value_text(value) if isinstance(value, type) else value for key, value in values.items()},
-            "best_sharpe": sharpe * math.sqrt(self._per_year),
-            "luck_threshold": threshold * math.sqrt(self._per_year),
-            "deflated_sharpe": deflated_sharpe(sharpe, threshold, len(self._returns), *moments),
-            "overfitting_probability": overfitting_probability(ranked),
-        }
+    def _winner(self, column: int, tables: dict[str, pd.DataFrame]) -> Winner:
+        """The tests for luck are on the trials that have a Sharpe ratio, less the market's part of their returns."""
+        ranked = ~np.isnan(self._sharpes)
+        tested = self._returns if ranked.all() and not self._betas.any() else self._returns[:, ranked]
+        for at, beta in enumerate(self._betas[ranked].tolist()):  # one at a time, to need no third copy
+            if beta:
+                tested[:, at] -= beta * self._benchmark
+        ratios, best = np.nan_to_num(sharpes(tested, 1)), int(ranked[:column].sum())
+        threshold = luck_threshold(len(self._ran), float(ratios.var(ddof=1)) if len(ratios) > 1 else 0.0)
+        trial, yearly = int(self._ran[column]), math.sqrt(self._per_year)
+        values, figures = self._search.values_of(trial), self._journal[trial].statistics
+        moments = skew_and_kurtosis(tested[:, best]) if ratios[best] else (0.0, 3.0)
+        return Winner(
+            trial=trial,
+            values={key: value_text(value) if isinstance(value, type) else value for key, value in values.items()},
+            sharpe=float(self._sharpes[column]) * yearly,
+            tested_sharpe=float(ratios[best]) * yearly,
+            luck_threshold=threshold * yearly,
+            deflated_sharpe=deflated_sharpe(float(ratios[best]), threshold, len(tested), *moments),
+            overfitting_probability=overfitting_probability(tested),
+            faults=FaultEffects(*(figures[field.name] for field in fields(FaultEffects))),  # type: ignore[arg-type]
+            walk=self._walk(column, tables),
+        )
 
-    def _walk(self, best: int, tables: dict[str, pd.DataFrame]) -> dict[str, Any] | None:
+    def _switch_point(self, column: int, bar: int) -> SwitchPoint:
+        """A switch is at the open if every trial trades then, and otherwise at the close."""
+        trial, symbols, back = int(self._ran[column]), len(self._data.prices.symbols), len(self._returns) - 1 - bar
+        book = self._journal[trial].unpack_books(len(self._switches), symbols)[self._switches.index(back)]
+        before, after, paid = book[:symbols], book[symbols:-1], float(book[-1])
+        (rules, fill), quotes = self._rules_of(trial), self._survey.quotes[len(self._data.prices.dates) - 1 - back]
+        prices = quotes.mark
+        if self._fills == {"next_open"}:
+            prices = np.where(quotes.open > 0, quotes.open, quotes.mark)
+        elif fill == "next_open":
+            before, paid = after, 0.0
+
+        def cost_of(values: Floats) -> float:
+            columns = values.nonzero()[0]
+            trades = Trades(quotes.date, columns, values[columns] / prices[columns], np.abs(values[columns]))
+            return rules.costs.of_trades(trades).total
+
+        return SwitchPoint(before * prices, after * prices, paid, float(after @ (quotes.mark - prices)), cost_of)
+
+    def _walk(self, best: int, tables: dict[str, pd.DataFrame]) -> WalkSummary | None:
         """The walk-forward's figures. Its tables go into `tables`."""
-        last, symbols = len(self._returns) - 1, len(self._data.prices.symbols)
-
-        def handover(column: int, bar: int) -> Handover:
-            outcome = self._journal[int(self._ran[column])]
-            book = outcome.unpack_books(len(self._switches), symbols)[self._switches.index(last - bar)]
-            return Handover(book[:symbols], book[symbols:-1], book[-1], outcome.trading_cost)
-
-        settings = self._search.first.config.walk_forward
+        rules = WalkRules.of(self._search.first.config.walk_forward, self._data.prices.frequency)
+        rows, delay = sorted(len(self._returns) - 1 - x for x in self._switches), int(self._fills != {"same_close"})
         gone: Mask = self._ruined & ~(self._returns <= -1).any(axis=0)
-        if not (
-            walk := walk_forward(self._returns, sorted(last - x for x in self._switches), settings, handover, gone)
-        ):
+        if not (walk := walk_forward(self._returns, rows, rules, self._switch_point, gone, delay)):
             return None
         growth, dates = _growth(walk.returns), self._dates(len(walk.returns) + 1)
         hindsight = _growth(self._returns[-len(walk.returns) :, best])
@@ -126,21 +174,22 @@ class Findings:
         curves = {"date": dates.astype("M8[ns]"), "trial": held, "growth": growth, "best_growth": hindsight}
         bars, columns, past_sharpes, costs = map(np.array, zip(*walk.choices, strict=True))
         choices = {
-            "date": self._dates(len(self._returns))[bars - 1].astype("M8[ns]"),
+            "date": self._dates(len(self._returns))[bars - delay].astype("M8[ns]"),
             "trial": self._ran[columns],
             "past_sharpe": past_sharpes * math.sqrt(self._per_year),
             "switch_cost": costs,
         }
         tables |= {"walk_forward": pd.DataFrame(curves), "choices": pd.DataFrame(choices)}
-        solvent = growth[: np.count_nonzero(growth > 0) + 1]
-        figures = curve_statistics(solvent, self._per_year)
-        del figures["final_equity"]
-        return figures | {
-            "first_date": dates[0],
-            "switches": np.count_nonzero(np.diff(columns)),
-            "switch_costs": costs.sum(),
-            "best_total_return": hindsight[-1] - 1,
-        }
+        solvent = int(np.count_nonzero(growth > 0))
+        market = np.append(0, self._betas[walk.columns[:-1]]) * self._benchmark[-len(walk.returns) :]
+        return WalkSummary(
+            curve=CurveStatistics.of(growth[: solvent + 1], self._per_year),
+            skill=Gain.of((walk.returns - market)[:solvent]),
+            first_date=dates[0].item(),
+            switches=int(np.count_nonzero(np.diff(columns))),
+            switch_costs=float(costs.sum()),
+            best_total_return=float(hindsight[-1] - 1),
+        )
 
 
 def _growth(returns: Floats) -> Floats:

@@ -26,7 +26,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sweep (identity TEXT);
     CREATE TABLE IF NOT EXISTS deaths (trial INTEGER, reason TEXT);
     CREATE TABLE IF NOT EXISTS trials (
-        trial INTEGER PRIMARY KEY, error TEXT, statistics TEXT, returns BLOB, books BLOB, trading_cost REAL
+        trial INTEGER PRIMARY KEY, error TEXT, statistics TEXT, returns BLOB, books BLOB
     );
 """
 
@@ -43,8 +43,8 @@ class Journal:
             self._database.execute("INSERT INTO deaths VALUES (?, ?)", (ending.trial, ending.reason))
         else:
             returns = ending.returns.astype("<f8").tobytes()
-            row = ending.trial, ending.error, json.dumps(ending.statistics), returns, ending.books, ending.trading_cost
-            self._database.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?)", row)
+            row = ending.trial, ending.error, json.dumps(ending.statistics), returns, ending.books
+            self._database.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?)", row)
 
     def succeeded(self) -> set[int]:
         """The trials that need not be run again. One that failed may have only run out of memory."""
@@ -56,8 +56,8 @@ class Journal:
 
     def __getitem__(self, trial: int) -> Outcome:
         found = self._database.execute("SELECT * FROM trials WHERE trial = ?", (trial,)).fetchone()
-        _, error, statistics, returns, books, trading_cost = found
-        return Outcome(trial, error, json.loads(statistics), np.frombuffer(returns, "<f8"), books, trading_cost)
+        _, error, statistics, returns, books = found
+        return Outcome(trial, error, json.loads(statistics), np.frombuffer(returns, "<f8"), books)
 
 
 def check_folder(folder: Path, resume: bool) -> None:

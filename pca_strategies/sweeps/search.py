@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +12,12 @@ from ..config.grid import with_values
 from ..config.run import Plugin, StrategyPlugin
 from ..config.settings import ExecutionSettings, ModelSettings, PortfolioSettings
 from ..config.yaml_text import as_stored
+from ..data.frequency import Frequency
 from ..research.plan import Plan, anchored_plugin, make_plan, plain, plan_strategy
 from ..research.plugins import load_plugin
 from ..strategies.base import RankingStrategy
 from ..strategies.shared_work import window_key
+from .walk_forward import WalkRules
 
 _SECTIONS: dict[str, Any] = {"strategy": StrategyPlugin, "portfolio": PortfolioSettings, "execution": ExecutionSettings}
 
@@ -56,12 +59,17 @@ class Search:
         self.universes = list(config.universes)
         self.size = self.grid.size * len(self.universes)
         self.has_ordinary = False
+        self._by_fill: dict[object, int] = {}
         self.families = self._check_all(document)
 
     def numbers_on(self, universe: str) -> range:
         """The numbers of the trials on `universe`, in the grid's order."""
         before = self.universes.index(universe) * self.grid.size
         return range(before + 1, before + self.grid.size + 1)
+
+    def one_of_each_fill(self, universe: str) -> list[int]:
+        """Trials on `universe` that between them have every way of filling orders that the grid has."""
+        return [self.numbers_on(universe)[combination] for combination in self._by_fill.values()]
 
     def values_of(self, trial: int) -> dict[str, Any]:
         """The swept settings of that trial."""
@@ -92,19 +100,23 @@ class Search:
             model, reserved = widest.get(key, (plan.model, 0))
             widest[key] = max(model, plan.model, key=lambda one: one.n_factors), max(reserved, hedged)
             alike[key].append(combination)
-            self.has_ordinary |= not plan.trades_weights
+            self._by_fill[type(plan.kind), plan.config.execution.fill] = combination
+            self.has_ordinary |= plan.kind.reads_feeds
         return [
             Family(universe, *widest[key], [self.numbers_on(universe)[at] for at in sorted(combinations)])
             for universe in self.universes
             for key, combinations in alike.items()
         ]
 
-    def resolved_config(self) -> dict[str, Any]:
+    def resolved_config(self, frequencies: Collection[Frequency] = ()) -> dict[str, Any]:
         """Plain values that give the same sweep from any folder, as `load_run` will read them."""
-        resolved, axes = self.first.resolved_config(), dict(self.grid.axes)
+        first = self.first if self.has_ordinary else self.first.with_defaults_for(frequencies)
+        resolved, axes, walk = first.resolved_config(), dict(self.grid.axes), self._config.walk_forward
+        if len(set(frequencies)) == 1:
+            walk = walk.model_copy(update=vars(WalkRules.of(walk, next(iter(frequencies)))))
         if "strategy.name" in axes:  # one strategy's defaults must not become another's settings
             axes["strategy.name"] = [self._names[Plugin.parse(name).name] for name in axes["strategy.name"]]
             resolved["strategy"] = plain(self._config.strategy.params) | {"name": self.first.strategy.name}
             resolved["portfolio"] = self._sections["portfolio"]
-        resolved |= {"sweep": plain(axes), "walk_forward": self._config.walk_forward.model_dump()}
+        resolved |= {"sweep": plain(axes), "walk_forward": walk.model_dump()}
         return as_stored(resolved)

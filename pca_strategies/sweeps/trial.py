@@ -13,13 +13,12 @@ from ..arrays import Floats
 from ..config.run import Plugin
 from ..config.settings import ModelSettings
 from ..data.universe import LoadedUniverse, UniverseSource
-from ..engine.costs import Costs
-from ..errors import UserError
+from ..errors import JumpsError, UserError
 from ..model.threads import OneBlasThread
 from ..research.backtest import Backtest
+from ..research.data_facts import FaultEffects
 from ..research.plan import Plan
-from ..research.statistics import trading_statistics
-from ..research.summary import first_decision_row
+from ..research.statistics import trading_period
 from ..strategies.shared_work import SharedWork
 from .user_code import UserCode
 
@@ -48,7 +47,7 @@ class Outcome:
         statistics: as a run has them, with `first_decision` in days since 1970.
         returns: (days,) from the day after it was ready to the universe's last. Ruin is -1, and 0 follows.
         books: what `unpack_books` reads.
-        trading_cost: commission and slippage, as a fraction of the value traded.
+        question: set if the user must say what some jumps are, which stops the whole sweep.
         seconds: how long it took.
     """
 
@@ -57,7 +56,7 @@ class Outcome:
     statistics: dict[str, float] = field(default_factory=dict)
     returns: Floats = field(default_factory=lambda: np.empty(0))
     books: bytes = b""
-    trading_cost: float = 0.0
+    question: JumpsError | None = None
     seconds: float = 0.0
 
     def unpack_books(self, switches: int, symbols: int) -> Floats:
@@ -84,6 +83,10 @@ class Workshop:
         try:
             with self.code.in_use(), OneBlasThread():
                 kept = self._backtest(job)
+        except JumpsError as error:
+            return Outcome(
+                job.trial, str(error), question=JumpsError(f"universe {job.universe}: {error}", error.listing)
+            )
         except (Exception, SystemExit) as error:
             return Outcome(job.trial, str(error) if isinstance(error, UserError) else repr(error))
         finally:
@@ -93,7 +96,7 @@ class Workshop:
     def _backtest(self, job: Job) -> dict[str, Any]:
         if not self._family or self._family[0] != (job.universe, job.model) or not self._family[2].intact:
             self._family = None  # frees the last family's fits first
-            data = self.sources[job.universe].bars_for(job.model.lookback)
+            data = self.sources[job.universe].bars_for(job.model.lookback, job.model.max_move)
             shared = SharedWork(job.model, job.reserved, data.prices.closes.size, SHARED_BYTES)
             self._family = (job.universe, job.model), data, shared
         _, data, shared = self._family
@@ -104,15 +107,17 @@ class Workshop:
         )
         record = backtest.play([recorder], shared=shared).analyzers[0]
         daily = record.get_analysis()["daily"]
-        first, costs = first_decision_row(job.plan, data.prices, daily), Costs.of(backtest.execution)
-        # An ordinary strategy is ready once its indicators are. A rare signal must not shorten everyone's dates.
-        opening = data.prices.row_of(job.plan.config.start)
-        ready = first if job.plan.trades_weights else min(first, max(opening, record.strategy._minperiod - 1))
-        returns = np.nan_to_num(daily["return"].to_numpy()[ready + 1 :]).clip(min=-1)
-        statistics = trading_statistics(daily, first, job.plan.config.periods_per_year)
+        first, statistics = backtest.statistics(record.strategy, daily)
+        ready, faults = (
+            job.plan.kind.first_ready(backtest, record.strategy, daily),
+            FaultEffects.of(record.events, record.account),
+        )
+        returns = np.zeros(bars - ready - 1)  # a strategy may stop its Cerebro early
+        earned = trading_period(daily, ready)["return"].to_numpy()[1:]
+        returns[: len(earned)] = earned.clip(min=-1)
+        first_decision = float(data.prices.dates[first].astype(int))
         return {
-            "statistics": statistics | {"first_decision": float(data.prices.dates[first].astype(int))},
-            "returns": np.pad(returns, (0, bars - len(daily))),  # a strategy may stop its Cerebro early
+            "statistics": statistics.figures() | vars(faults) | {"first_decision": first_decision},
+            "returns": returns,
             "books": zlib.compress(record.books.tobytes(), 1),
-            "trading_cost": costs.commission + costs.slippage,
         }

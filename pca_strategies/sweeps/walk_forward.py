@@ -1,32 +1,52 @@
 """What someone would have earned who chose among the trials on the past alone, and paid to change their mind."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask
 from ..config.grid import WalkForwardSettings
+from ..data.frequency import Frequency
+from ..research.luck import FEWEST_RETURNS
 from ..research.statistics import sharpes
 
 
-class Handover(NamedTuple):
-    """One trial on a bar at whose close it may be left or joined.
+@dataclass(frozen=True)
+class WalkRules:
+    """`WalkForwardSettings`, with the defaults that depend on the bars filled in."""
+
+    window: str
+    train: int
+    test: int
+
+    @classmethod
+    def of(cls, settings: WalkForwardSettings, frequency: Frequency) -> "WalkRules":
+        """By default a choice is made each quarter, after a year."""
+        train = settings.train or frequency.bars(252, least=FEWEST_RETURNS)
+        return cls(settings.window, train, settings.test or frequency.bars(63))
+
+
+class SwitchPoint(NamedTuple):
+    """One trial on a bar on which it may be left or joined. Money is in fractions of the previous equity.
 
     Attributes:
-        before, after: (symbols,) its positions before and after its own trades at that close.
-        paid: what those trades cost. Like the positions, it is a fraction of the previous equity.
-        trading_cost: what it pays to trade, as a fraction of the value traded.
+        before, after: (symbols,) its positions before and after its own trades, at the prices of a switch.
+        paid: what those trades cost.
+        earned_after: what it gains from then to the close.
+        cost_of: what it would pay for trades (symbols,) of these values.
     """
 
     before: Floats
     after: Floats
     paid: float
-    trading_cost: float
+    earned_after: float
+    cost_of: Callable[[Floats], float]
 
 
 class Choice(NamedTuple):
-    """At the close of `bar` the trial in `column` becomes the one held. It had been chosen a bar earlier."""
+    """On `bar` the trial in `column` becomes the one held."""
 
     bar: int
     column: int
@@ -45,22 +65,23 @@ class Walk(NamedTuple):
 def walk_forward(
     returns: Floats,
     switches: Sequence[int],
-    settings: WalkForwardSettings,
-    handover: Callable[[int, int], Handover],
+    rules: WalkRules,
+    switch_point: Callable[[int, int], SwitchPoint],
     gone: Mask,
+    delay: int = 1,
 ) -> Walk | None:
     """Follow the best trial so far. None if no bar in `switches` has enough bars before it and one after it.
 
-    A choice uses the returns up to the close before a switch, so that it is traded a bar after it is made, like
-    any other decision. The old trial's own trades at that close are replaced by a trade to the new trial's book.
+    The old trial's own trades on the bar of a switch are replaced by a trade to the new trial's book.
 
     Args:
         returns: (bars, trials), with -1 for ruin.
         switches: rows of `returns`, ascending.
-        handover: gives that of a column on a row.
+        switch_point: gives that of a column on a row.
         gone: (trials,) those that were ruined before the first row.
+        delay: the bars from a choice to its trade, which are as many as for any other decision.
     """
-    bars = [bar for bar in switches if settings.train <= bar < len(returns) - 1]
+    bars = [bar for bar in switches if rules.train <= bar + 1 - delay and bar < len(returns) - 1]
     if not bars:
         return None
     ruin = returns <= -1
@@ -68,16 +89,16 @@ def walk_forward(
     earned, columns = np.zeros(len(returns)), np.zeros(len(returns), dtype=np.intp)
     choices: list[Choice] = []
     for bar in bars:
-        past = returns[bar - settings.train if settings.window == "rolling" else 0 : bar]
-        merits = np.where(gone | (ruined_on < bar), -np.inf, np.nan_to_num(sharpes(past, 1)))
+        known = bar + 1 - delay
+        past = returns[known - rules.train if rules.window == "rolling" else 0 : known]
+        merits = np.where(gone | (ruined_on < known), -np.inf, np.nan_to_num(sharpes(past, 1)))
         column, held, cost = int(merits.argmax()), choices[-1].column if choices else None, 0.0
         if (earned[: bar + 1] <= -1).any():
             break
         if column != held:
-            joined = handover(column, bar)
-            left = Handover(joined.after * 0, joined.after * 0, 0.0, 0.0) if held is None else handover(held, bar)
-            cost = joined.trading_cost * float(np.abs(joined.after - left.before).sum())
-            earned[bar] += left.paid - cost
+            joined, left = switch_point(column, bar), None if held is None else switch_point(held, bar)
+            cost = joined.cost_of(joined.after - left.before if left else joined.after)
+            earned[bar] += joined.earned_after - cost + (left.paid - left.earned_after if left else 0.0)
         earned[bar + 1 :], columns[bar:] = returns[bar + 1 :, column], column
         choices.append(Choice(bar, column, float(merits[column]), cost))
     return Walk(earned[bars[0] :], columns[bars[0] :], choices)

@@ -56,7 +56,7 @@ def config(tmp_path):
         (PRICES + "strategy: {max_move: .nan}", "must be more than 1"),
         (GOOD + "execution: {commission_bps: -1}", "must be at least 0"),
         (GOOD + "execution: {cash: .inf}", "must be a finite number"),
-        (GOOD + "execution: {fill: close}", "must be 'next_close' or 'next_open'"),
+        (GOOD + "execution: {fill: close}", "must be 'next_close', 'next_open' or 'same_close'"),
         (GOOD + "execution: {fill: next_open}", "have no opens.*use fill: next_close"),
         (GOOD + "portfolio: {top_n: 4}", "another value under portfolio"),
         (GOOD + "start: 2021-02-30", "line 4: start: must be a real date"),

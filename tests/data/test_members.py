@@ -121,7 +121,7 @@ def test_lists_as_they_are_published(reference, name, member, count):
 def test_the_sp500_by_date(reference):
     members = reference / "data/membership/sp500_ticker_start_end.csv"
     universe = {"path": reference / "data/prices/sp500.parquet", "members": members}
-    summary = ps.run({"universes": {"a": universe}, "analyzers": []})["a"].summary
+    summary = ps.run({"universes": {"a": universe}, "strategy": {"max_gap": 0}, "analyzers": []})["a"].summary
     assert summary["final_equity"] == pytest.approx(426_777.19, abs=0.005)
     assert summary["unit_pnl_annual"] == pytest.approx(-0.687, abs=5e-4)
 

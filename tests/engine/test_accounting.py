@@ -11,6 +11,7 @@ from markets import long_table
 from pca_strategies.config.settings import ExecutionSettings
 from pca_strategies.engine.feeds import build_feeds
 from pca_strategies.engine.panel import build_panel
+from pca_strategies.engine.rules import Rules
 
 NAN = np.nan
 FREE = {"commission_bps": 0, "slippage_bps": 0, "borrow_bps": 0}
@@ -38,7 +39,7 @@ def trade_on(engine, closes, weight, opens=None, **execution):
             return np.array([weight])
 
     prices = ps.read_prices(long_table(panel(closes), open=panel(opens or closes)))
-    cerebro = engine(prices, ExecutionSettings(cash=1000, **FREE | execution), max_move=3)
+    cerebro = engine(prices, Rules.of(ExecutionSettings(cash=1000, **FREE | execution), prices.frequency), max_move=3)
     cerebro.addstrategy(Once, lookback=3, n_factors=1)
     cerebro.addanalyzer(ps.analyzers.PnL)
     tables = cerebro.run()[0].analyzers[0].get_analysis()
@@ -102,3 +103,34 @@ def test_ruin_is_final(trade):
     assert daily["equity"].tolist() == pytest.approx([1000, 1000, -100, -100, -100])
     assert events["event"].tolist() == ["ruined"]
     assert daily["pnl"].tolist() == pytest.approx([0, 0, -1100, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("weight", "last", "final"), [(0.5, 10, 550), (0.5, 500, 1000), (-0.2, 500, 200), (-0.2, 10, 1180)]
+)
+def test_a_suspect_last_price_counts_unless_it_is_a_long_holdings_gain(trade, weight, last, final):
+    daily, _, _ = trade([100, 100, last, *[NAN] * 5], weight)
+    assert daily["equity"].iloc[-1] == pytest.approx(final)
+    assert daily["pnl"].sum() == pytest.approx(final - 1000)
+
+
+@pytest.mark.parametrize("close", [20, NAN])
+def test_an_open_is_judged_by_itself(trade, close):
+    daily, fills, _ = trade([100, close, 20, 20], 0.5, opens=[100, 100, 20, 20], fill="next_open")
+    assert fills[["shares", "price"]].to_numpy().tolist() == [[5, 100]]
+    assert daily["equity"].iloc[-1] == pytest.approx(600)
+
+
+def test_borrowed_cash_pays_interest_and_the_book_before_costs_does_not(trade):
+    daily, _, _ = trade([100, 100, 100, 100], 3.0, margin_bps=365)
+    assert daily["margin_interest"].tolist() == pytest.approx([0, 0, 2000 * 1e-4, 2000.2 * 3e-4])
+    assert daily["costs"].tolist() == daily["margin_interest"].tolist()
+    assert daily["equity_before_costs"].iloc[-1] == pytest.approx(1000)
+
+
+def test_same_close_fills_at_once_and_earns_the_next_bar(trade):
+    daily, fills, _ = trade([100, 110, 121], 0.5, fill="same_close", commission_bps=40)
+    assert fills[["shares", "price", "cost"]].to_numpy().tolist() == [pytest.approx([5, 100, 2])]
+    assert daily["equity"].tolist() == pytest.approx([998, 1048, 1103])
+    assert daily["equity_before_costs"].tolist() == pytest.approx([1000, 1050, 1105])
+    assert daily["unit_pnl"].tolist() == pytest.approx([0, 0.1, 0.1])

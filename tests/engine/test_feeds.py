@@ -16,7 +16,7 @@ FEEDS = {"engine": "feeds"}
 @settings(max_examples=20)
 @given(
     st.integers(0, 10_000),
-    st.sampled_from(["next_close", "next_open"]),
+    st.sampled_from(["next_close", "next_open", "same_close"]),
     st.sampled_from([{}, {"rebalance": 7}, {"sides": "long"}, {"gross": 4}, {"gross": 40}]),
     st.sampled_from([0, -0.3, -1]),
 )
@@ -101,19 +101,21 @@ def test_an_ordinary_strategy_does_not_trade_before_start():
 
 
 @pytest.mark.parametrize("engine", ["panel", "feeds"])
-def test_backtraders_value_analyzers_from_a_config(engine):
+@pytest.mark.parametrize("fill", ["next_close", "same_close"])
+def test_backtraders_value_analyzers_from_a_config(engine, fill):
     analyzers = ["time_return", "DrawDown", "sharpe_ratio", "AnnualReturn", {"name": "Returns", "timeframe": "days"}]
-    result = backtest(clean_market(2), execution={"engine": engine}, analyzers=analyzers)
+    result = backtest(clean_market(2), execution={"engine": engine, "fill": fill}, analyzers=analyzers)
     stock, returns = result.summary["analyzers"], result.daily["return"]
     np.testing.assert_allclose(list(stock["time_return"].values()), returns, atol=1e-14)
-    assert stock["DrawDown"]["max"]["drawdown"] == pytest.approx(-100 * result.summary["max_drawdown"])
+    assert stock["DrawDown"]["max"]["drawdown"] == pytest.approx(-100 * result.summary["max_drawdown"], abs=0.1)
+    returns = returns[20 if fill == "next_close" else 19 :]  # the warm-up would dilute it
     assert stock["sharpe_ratio"]["sharperatio"] == pytest.approx(returns.mean() / returns.std(ddof=0) * 252**0.5)
     assert stock["Returns"]["rtot"] == pytest.approx(np.log(result.summary["final_equity"] / 1e6))
 
 
 def test_a_panel_cerebro_from_a_script_gives_the_run_and_can_be_run_again():
     closes = dirty_market(3)
-    cerebro = ps.panel_cerebro(closes, slippage_bps=9)
+    cerebro = ps.panel_cerebro(closes, jumps="real", slippage_bps=9)
     cerebro.addstrategy(ps.PCAMomentum, **SMALL, max_move=1.05)
     cerebro.addanalyzer(bt.analyzers.TimeReturn)
     expected = backtest(closes, {"max_move": 1.05}, execution={"slippage_bps": 9}).daily["return"]

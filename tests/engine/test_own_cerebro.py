@@ -8,7 +8,7 @@ import pytest
 import pca_strategies as ps
 from markets import SMALL, backtest, clean_market, long_table, stock_cerebro
 
-UNTOUCHED = {"borrow_bps": 0, "delist_after": 1000}  # what a stock broker does
+UNTOUCHED = {"margin_bps": 0, "borrow_bps": 0, "delist_after": 1000}  # what a stock broker does
 
 
 @pytest.fixture(scope="module")
@@ -139,3 +139,24 @@ def test_the_analyzers_attach_to_a_strategy_with_no_pca(closes):
     np.testing.assert_allclose(
         shocks["portfolio_shocks"]["shock"][-2:], weight * shocks["implied_shocks"]["S005"][-2:], rtol=1e-6
     )
+
+
+def test_same_close_is_refused():
+    with pytest.raises(ps.StrategyError, match="same_close.*altering your broker"):
+        run(stock_cerebro(clean_market(0)), fill="same_close")
+
+
+def test_stocks_beside_crypto_are_traded_on_weekdays():
+    closes = clean_market(0, bars=140).set_axis(pd.date_range("2021-01-04", periods=140, name="date"))
+    closes.iloc[closes.index.day_of_week > 4, 7:] = np.nan
+    daily = run(stock_cerebro(closes))["daily"]
+    assert daily["date"].tolist() == closes.dropna().index.tolist()
+    assert daily["eligible"].iloc[-1] == 14
+
+
+def test_monthly_feeds_are_annualised_by_the_month():
+    closes = clean_market(0).set_axis(pd.date_range("2000-01-31", periods=90, freq="ME", name="date"))
+    cerebro = stock_cerebro(closes)
+    cerebro.addstrategy(ps.PCAMomentum, **SMALL)
+    cerebro.addanalyzer(ps.analyzers.ImpliedShocks)
+    assert cerebro.run()[0].analyzers[0].periods_per_year == 12

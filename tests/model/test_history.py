@@ -7,7 +7,7 @@ NAN = np.nan
 
 
 def follow(closes, lookback, min_coverage=0.9):
-    history = History(np.array([NAN]), lookback, min_coverage, max_move=3)
+    history = History(np.array([NAN]), lookback, min_coverage, max_move=3, max_gap=0)
     for close in closes:
         history.append(np.array([close], dtype=float))
     return history

@@ -84,7 +84,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     dirty_market(0).add_prefix(HOSTILE).to_parquet(folder / "prices.parquet")
     universes = {
-        "S&P dirty": {"path": folder / "prices.parquet"},
+        "S&P dirty": {"path": folder / "prices.parquet", "jumps": "real"},
         "toy": {"source": "simulated", "size": 30, "bars": 150},
     }
     return ps.run(

@@ -101,3 +101,22 @@ def test_check_exits_1_on_look_ahead(tmp_path, row, status):
     done = subprocess.run([COMMAND, "check", tmp_path / "config.yaml"], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (status, "")
     assert ("Look-ahead: " in done.stdout) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("score", "status"),
+    [
+        ("np.random.random(len(window)) + random.random()", 0),
+        ("self.data.prices.closes[-1][window.columns] + np.random.random(len(window)) * random.random()", 1),
+        ("np.random.default_rng().random(len(window))", 3),
+    ],
+)
+def test_noise_hides_no_peek_and_an_audit_that_cannot_tell_does_not_pass(tmp_path, score, status):
+    imports = "import random, numpy as np, pca_strategies as ps"
+    (tmp_path / "s.py").write_text(f"{imports}\nclass S(ps.RankingStrategy):\n def score(self, window): return {score}")
+    config = "universes: {a: {source: simulated, size: 9, bars: 40}}\nstrategy: {name: s.py:S, lookback: 9, top_n: 2}"
+    (tmp_path / "config.yaml").write_text(config)
+    assert (
+        subprocess.run([COMMAND, "check", tmp_path / "config.yaml"], capture_output=True, check=False).returncode
+        == status
+    )

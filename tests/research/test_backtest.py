@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import oracle
@@ -18,7 +18,7 @@ seeds = st.integers(0, 10_000)
     seeds,
     st.sampled_from(["covariance", "correlation"]),
     st.sampled_from([1, 3, 0.7, "marchenko_pastur"]),
-    st.sampled_from(["next_close", "next_open"]),
+    st.sampled_from(["next_close", "next_open", "same_close"]),
     st.integers(1, 6),
 )
 def test_a_dirty_market_matches_the_oracle(seed, matrix, n_factors, fill, delist_after):
@@ -29,14 +29,15 @@ def test_a_dirty_market_matches_the_oracle(seed, matrix, n_factors, fill, delist
 
     closes = oracle.on_calendar(closes)
     weights, opens = oracle.momentum_weights(closes, **strategy), opens if fill == "next_open" else None
+    delisting["same_close"] = fill == "same_close"
     expected = oracle.account(closes, weights, opens, **delisting)
     daily = result.daily.set_index("date")
     pd.testing.assert_frame_equal(daily[expected.columns], expected, rtol=1e-9, atol=1e-9, check_freq=False)
-    cost_free = oracle.account(closes, weights, opens, trade_bps=0, borrow_bps=0, **delisting)
+    cost_free = oracle.account(closes, weights, opens, trade_bps=0, borrow_bps=0, margin_bps=0, **delisting)
     np.testing.assert_allclose(daily["equity_before_costs"], cost_free["equity"], rtol=1e-9)
 
 
-@given(seeds, st.sampled_from(["next_close", "next_open"]), st.sampled_from([1, 30]))
+@given(seeds, st.sampled_from(["next_close", "next_open", "same_close"]), st.sampled_from([1, 30]))
 def test_each_days_change_in_equity_is_its_pnl_less_its_costs(seed, fill, gross):
     closes = dirty_market(seed)
     execution = {"fill": fill, "delisting_return": -0.4}
@@ -51,6 +52,11 @@ def test_each_days_change_in_equity_is_its_pnl_less_its_costs(seed, fill, gross)
 def test_changing_prices_after_a_day_changes_nothing_up_to_it(seed, cut):
     closes = dirty_market(seed)
     changed = pd.concat([closes.iloc[: cut + 1], dirty_market(seed + 7).iloc[cut + 1 :]])
+    assume(
+        oracle.unit_slips(oracle.real_prices(closes))[: cut + 1].equals(
+            oracle.unit_slips(oracle.real_prices(changed))[: cut + 1]
+        )
+    )
     original, altered = backtest(closes), backtest(changed)
     assert not original.daily.equals(altered.daily)
     del original.tables["quality"], original.tables["components"]  # they are as of the last bar
@@ -107,11 +113,12 @@ def test_a_stray_holiday_is_dropped_and_reported():
     assert result.daily.equals(backtest(closes).daily)
 
 
-def test_too_few_eligible_symbols_leave_the_book_flat_for_those_bars():
+def test_a_later_bar_with_too_few_symbols_fills_half_of_them_a_side_at_the_same_weight():
     closes = clean_market(3, symbols=6)
     closes.iloc[50, 0] = np.nan
-    weights = backtest(closes).weights
-    assert set(closes.index[19:]) - set(weights["date"]) == {closes.index[50]}
+    weights = backtest(closes, {"max_gap": 0}).weights.set_index("date")["weight"]
+    assert sorted(weights[closes.index[50]]) == [-1 / 6, -1 / 6, 1 / 6, 1 / 6]
+    assert len(backtest(closes).weights) == 6 * 71
 
 
 def test_shocks_are_annualised_in_return_units_and_weighted_by_what_is_held():

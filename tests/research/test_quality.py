@@ -26,7 +26,13 @@ def closes():
 
 @pytest.fixture(scope="module")
 def result(closes):
-    return backtest(closes, {"name": Long, "lookback": 20}, small=False, portfolio={"rebalance": 100})
+    return backtest(
+        closes,
+        {"name": Long, "lookback": 20, "max_gap": 0},
+        small=False,
+        universe={"adjusted": None},
+        portfolio={"rebalance": 100},
+    )
 
 
 def test_each_fault_is_put_down_to_its_symbol(result):
@@ -37,6 +43,7 @@ def test_each_fault_is_put_down_to_its_symbol(result):
         "longest_stale": {"S003": 24},
         "suspect_ticks": {"S004": 1, "S006": 1},
         "possible_splits": {"S005": 1, "S006": 1},
+        "spikes": {},
         "ineligible": {
             "not_member": 0,
             "no_price": 11 + 10 + 3,
@@ -54,12 +61,14 @@ def test_the_pnl_of_suspect_moves_is_told(result, closes):
     moves = {"S005": closes["S005"].diff().iloc[50], "S006": closes["S006"].diff(2).iloc[51]}
     expected = sum(held[symbol] * move for symbol, move in moves.items())
     assert result.summary["suspect_pnl"] == pytest.approx(expected)
-    assert f"{expected:+,.0f}" in result.summary["warnings"][-1]
+    assert f"{expected:+,.0f}" in " ".join(result.summary["warnings"])
 
 
 def test_check_lists_the_faulty_symbols(closes, tmp_path):
     closes = closes.add_prefix("[/b]")
     closes.to_csv(tmp_path / "prices.csv")
-    (tmp_path / "config.yaml").write_text("universes: {a: {path: prices.csv}}\nstrategy: {lookback: 20, top_n: 2}")
+    (tmp_path / "config.yaml").write_text(
+        "universes: {a: {path: prices.csv, jumps: real}}\nstrategy: {lookback: 20, top_n: 2}"
+    )
     done = subprocess.run([COMMAND, "check", tmp_path / "config.yaml"], capture_output=True, text=True, check=True)
     assert [symbol in done.stdout for symbol in closes] == [True] * 7 + [False]

@@ -17,7 +17,7 @@ def universe(reference, name):
 
 @pytest.fixture(scope="module")
 def study(reference):
-    return ps.run({"universes": {name: universe(reference, name) for name in UNIVERSES}})
+    return ps.run({"universes": {name: universe(reference, name) for name in UNIVERSES}, "strategy": {"max_gap": 0}})
 
 
 @pytest.mark.parametrize("name", UNIVERSES)
@@ -48,5 +48,28 @@ def test_the_bad_ticks_are_listed(study):
 
 
 def test_a_short_window_survives_the_bad_ticks(reference):
-    config = {"universes": {"sp600": universe(reference, "sp600")}, "strategy": {"lookback": 20}, "analyzers": []}
+    config = {
+        "universes": {"sp600": universe(reference, "sp600")},
+        "strategy": {"lookback": 20, "max_gap": 0},
+        "analyzers": [],
+    }
     assert ps.run(config)["sp600"].summary["final_equity"] == pytest.approx(384_239.52, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("name", "equity", "unit_pnl"),
+    [("sp500", 443_307.46, 0.152), ("sp400", 408_564.46, -1.992), ("sp600", 369_503.58, -3.403)],
+)
+def test_the_default_runs(reference, name, equity, unit_pnl):
+    result = ps.run({"universes": {name: universe(reference, name)}, "analyzers": []})[name]
+    assert result.summary["final_equity"] == pytest.approx(equity, abs=0.005)
+    assert result.summary["unit_pnl_annual"] == pytest.approx(unit_pnl, abs=5e-4)
+    assert result.daily["benchmark_return"].abs().max() < 0.06  # junk prices once made a day of 974% in sp600
+
+
+def test_statistics_start_when_enough_symbols_have_listed(reference):
+    path = reference / "data/prices/sp500_2000_2020.parquet"
+    universes = {"few": {"path": path, "members": list(ps.read_prices(path).symbols[:110])}}
+    summary = ps.run({"universes": universes, "analyzers": []})["few"].summary
+    assert summary["first_decision"] == "2010-12-29"
+    assert summary["cagr"] == pytest.approx(-0.13, abs=0.005)

@@ -15,7 +15,7 @@ def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
     dirty_market(0).rename(columns={"S001": "NA", "S002": "0700"}).to_csv(folder / "prices.csv")
     universes = {
-        "file": {"path": "prices.csv", "execution": {"borrow_bps": 9}},
+        "file": {"path": "prices.csv", "jumps": "real", "execution": {"borrow_bps": 9}},
         "0700": {"source": "simulated", "size": 9, "bars": 30},
     }
     (folder / "config.yaml").write_text(json.dumps({"universes": universes, "strategy": SMALL, "start": "2015-02-02"}))
@@ -93,3 +93,48 @@ def test_a_folder_that_fills_during_the_run_is_not_overwritten(tmp_path):
 def test_an_empty_folder_is_filled(saved, tmp_path):
     ps.run(saved.config, tmp_path)
     assert_same(saved, ps.load_run(tmp_path))
+
+
+SEEN = []
+
+
+class Dated(ps.PCAMomentum):
+    params = dict.fromkeys(["start", "end", "path", "symbols", "members", "sizes"])
+
+    def start(self):
+        SEEN.append([getattr(self.p, name) for name in ("start", "end", "path", "symbols", "members", "sizes")])
+
+
+def test_params_come_back_as_they_were_whatever_they_are_called(tmp_path):
+    params = {
+        "start": 5,
+        "end": pd.Timestamp("2020-01-02"),
+        "path": 0.5,
+        "symbols": ["0700", "ON", "12", 5],
+        "members": True,
+    }
+    strategy = SMALL | params | {"name": Dated, "sizes": {700: 0.5, "0700": 1}}
+    ps.run({"universes": {"a": {"source": "simulated", "size": 12, "bars": 30}}, "strategy": strategy}, tmp_path / "a")
+    ps.run(tmp_path / "a/config.yaml")
+    assert SEEN[-1] == SEEN[-2] == [*params.values(), {700: 0.5, "0700": 1}]
+
+
+class Lookalike(ps.analyzers.DailyAnalyzer):
+    def record(self, window):
+        pass
+
+    def tables(self):
+        names = ["attribution", "eigen_stability", "implied_shocks", "risk_forecast", "information_coefficient"]
+        return {name: pd.DataFrame({"mine": [1, "two", 3.0]}) for name in names}
+
+
+def test_a_users_table_may_have_the_name_of_one_of_ours_and_no_report_loses_a_run(tmp_path, monkeypatch, caplog):
+    config = {"universes": {"a": {"source": "simulated", "size": 12, "bars": 30}}, "strategy": SMALL}
+    ps.run(config | {"analyzers": [Lookalike]}, tmp_path / "named")
+    assert "risk_forecast" in (tmp_path / "named/report.html").read_text(encoding="utf-8")
+    assert ps.load_run(tmp_path / "named")["a"].attribution["mine"].tolist() == ["1", "two", "3.0"]
+
+    monkeypatch.setattr("pca_strategies.report.render", lambda _: 1 / 0)
+    result = ps.run(config, tmp_path / "broken")
+    assert ps.load_run(tmp_path / "broken")["a"].daily.equals(result["a"].daily)
+    assert "ZeroDivisionError" in caplog.text

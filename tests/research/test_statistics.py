@@ -4,8 +4,8 @@ import pytest
 import statsmodels.api as sm
 
 from markets import backtest, clean_market
+from pca_strategies.research.luck import Gain
 from pca_strategies.research.statistics import drawdown
-from pca_strategies.research.verdict import verdict_for
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +61,6 @@ def test_calendar_returns_against_empyrical(result, period):
     ("t", "words"), [(-1.9, "could be luck"), (-2.12, "about one time in 30"), (-3.6, "less than one time in 1,000")]
 )
 def test_the_verdict_gives_the_odds_of_luck(t, words):
-    summary = {"days": 500, "traded_value": 1, "total_return": -0.5, "sharpe_t_stat": t}
-    summary |= {"total_return_before_costs": 0.1, "sharpe_t_stat_before_costs": 0.3}
-    before, after = verdict_for(summary).split(". ")
-    assert before == "Before costs it gained 10.0%, which could be luck"
-    assert after.startswith("After costs it lost 50.0%")
-    assert words in after
+    assert str(Gain(0.1, 0.3)) == "gained 10.0%, which could be luck"
+    assert str(Gain(-0.5, t)).startswith("lost 50.0%")
+    assert words in str(Gain(-0.5, t))

@@ -144,3 +144,18 @@ def test_dates_left_in_a_column_are_named():
 def test_mistakes(settings, message):
     with pytest.raises(ps.UserError, match=message):
         ps.factors(clean_market(0), **settings)
+
+
+def test_a_curves_components_are_named_by_their_shape_on_each_date():
+    names, random = ["1Y", "2Y", "5Y", "10Y", "30Y"], np.random.default_rng(0)
+    shapes = np.array([[1, 1, 1, 1, 1], [-2, -1, 0.1, 1, 2], [2, -1, -2, -1, 2]])
+    sizes = np.repeat([[9, 2, 0.5], [9, 0.5, 2]], 300, axis=0)  # the twist and the butterfly change places
+    moves = pd.DataFrame((random.normal(size=(600, 3)) * sizes) @ shapes, pd.bdate_range("2020", periods=600), names)
+    result = ps.factors(moves, series="none", overlap=1, window=100)
+    stability = result.eigen_stability
+    flips = (np.diff(np.sign(result.matched_eigenvectors[names]), axis=1) != 0).sum(axis=1)
+    for count, name in enumerate(["shift", "twist", "butterfly"]):
+        largest = stability[flips == count].groupby("date")["eigenvalue"].idxmax()
+        assert stability.index[stability["name"] == name].tolist() == largest.tolist()
+    assert stability.query("name == 'butterfly'")["rank"].iloc[[0, -1]].tolist() == [3, 2]
+    assert [line.name for line in ps.figures(result)["Variance explained"].data][:3] == ["shift", "twist", "butterfly"]

@@ -1,7 +1,10 @@
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import pca_strategies as ps
 from markets import SMALL, clean_market, long_table
@@ -79,14 +82,61 @@ def test_the_command_prints_and_saves_and_symbols_stay_text(config, tmp_path):
     assert "'=SUM" in pd.read_csv(tmp_path / "out/a/orders.csv")["symbol"].tolist()
 
 
-def test_a_bad_last_tick_neither_sizes_the_account_nor_gets_an_order(config):
+def test_a_suspect_last_price_stops_the_orders_until_the_holdings_give_one(config, tmp_path):
     prices = pd.read_csv(path := config["universes"]["a"]["path"], index_col=0, keep_default_na=False)
-    prices.iloc[-1, 2:] *= 100
+    prices.iloc[-1, 2:] /= 10
     prices.to_csv(path)
-    targets = ps.targets(config, {"NA": 2, "CASH": 900})["a"]
-    assert targets.orders["symbol"].tolist() == ["=SUM", "BRK.B"]
-    assert f"equity of {900 + 2 * prices['close'].iloc[-4]:,.2f}" in targets.notes[-2]
-    assert targets.notes[-1].endswith("last bar: NA.")
+    with pytest.raises(ps.DataError, match="NA is suspect.*`price` column"):
+        ps.targets(config, {"NA": 20, "CASH": 900})
+    (tmp_path / "held.csv").write_text("symbol,shares,price\nNA,20,5\nCASH,900,\n")
+    for targets in (
+        ps.targets(config, tmp_path / "held.csv"),
+        ps.targets(config, {"NA": 20, "CASH": 900}, prices={"NA": 5}),
+    ):
+        assert targets["a"].orders[["symbol", "order"]].to_numpy().tolist() == [
+            ["=SUM", -6],
+            ["NA", -20],
+            ["BRK.B", 16],
+        ]
+
+
+class Equal(ps.PortfolioStrategy):
+    def weights(self, window):
+        return np.full(len(window), 1 / len(window))
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 7]), st.sampled_from([Equal, ps.PCAMomentum]), st.sampled_from([0, 4]))
+def test_orders_never_take_the_account_past_the_gross(tmp_path, seed, rebalance, strategy, max_gap):
+    closes, random = clean_market(seed, bars=40), np.random.default_rng(seed)
+    closes.iloc[-2:, :3] = np.nan
+    closes.to_csv(tmp_path / "prices.csv")
+    last, held = closes.ffill().iloc[-1], pd.Series(random.integers(-900, 900, 14), closes.columns)
+    settings = {"name": strategy, "lookback": 30, "rebalance": rebalance, "max_gap": max_gap}
+    settings |= {"top_n": 3} if strategy is ps.PCAMomentum else {}
+    config = {"universes": {"a": {"path": tmp_path / "prices.csv"}}, "strategy": settings}
+    orders = ps.targets(config, held.to_dict(), equity=1e6)["a"].orders.set_index("symbol")["order"]
+    assert not orders.index.isin(closes.columns[:3]).any()
+    assert 0.7e6 < (held.add(orders, fill_value=0) * last).abs().sum() <= 1e6 + 1e-6
+
+
+@pytest.mark.parametrize("fill", ["next_close", "same_close"])
+def test_the_backtests_own_book_needs_no_orders_between_rebalances(tmp_path, fill):
+    clean_market(0).to_csv(tmp_path / "prices.csv")
+    config = {"universes": {"a": {"path": tmp_path / "prices.csv"}}, "strategy": SMALL | {"rebalance": 50}}
+    result = ps.run(config := config | {"execution": {"fill": fill}})["a"]
+    held = result.fills.groupby("symbol")["shares"].sum().round()
+    assert ps.targets(config, held.to_dict(), equity=result.summary["final_equity"])["a"].orders.empty
+    assert len(ps.targets(config, {}, equity=1e6)["a"].orders) == 6
+
+
+def test_a_holding_whose_prices_ended_long_ago_is_not_valued_at_the_last(tmp_path):
+    closes = clean_market(0)
+    closes.iloc[-9:, 0] = np.nan
+    closes.to_csv(tmp_path / "prices.csv")
+    config, held = {"universes": {"a": {"path": tmp_path / "prices.csv"}}, "strategy": SMALL}, {"S000": 10, "CASH": 1e4}
+    with pytest.raises(ps.DataError, match="S000 is missing or old"):
+        ps.targets(config, held)
+    assert "equity of 10,000.00" in " ".join(ps.targets(config, held, prices={"S000": 0})["a"].notes)
 
 
 def test_a_cash_row_is_never_taken_for_the_ticker_cash(config):

@@ -27,7 +27,6 @@ class Peeking(ps.RankingStrategy):
         (CLOSES, {"n_factors": 14}, "14 factors explain 14 symbols in full"),
         (CLOSES, {"gross": 100}, "times equity"),
         (CLOSES[:23], {}, "leaves only 3 of the 23 bars"),
-        (CLOSES.asfreq("D").ffill(), {}, "about 365 bars a year"),
     ],
 )
 def test_each_warning_comes_only_when_it_is_due(closes, strategy, warning):

@@ -52,9 +52,9 @@ def test_inverse_volatility():
     np.testing.assert_allclose(weights_for(SCORES, weighting="inverse_volatility"), [expected / 2])
 
 
-def test_nan_leaves_a_symbol_out_and_too_many_leave_the_book_flat():
+def test_nan_leaves_a_symbol_out_and_too_many_leave_places_free():
     weights = weights_for([3, -1, 0, NAN, -4, 1], [NAN, NAN, NAN, 1, 2, 3])
-    assert (4 * weights).tolist() == [[1, -1, 0, 0, -1, 1], [0] * 6]
+    assert (4 * weights).tolist() == [[1, -1, 0, 0, -1, 1], [0, 0, 0, -1, 0, 1]]
 
 
 def test_a_pick_stays_while_it_is_within_exit_n():

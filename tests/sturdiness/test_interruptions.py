@@ -27,7 +27,12 @@ def config(tmp_path):
     closes = dirty_market(3)
     long_table(closes, open=closes, volume=closes * 1e4).to_csv(tmp_path / "prices.csv")
     grid = {"strategy.lookback": [20, 25], "portfolio.weighting": ["equal", "score"], "strategy.n_factors": [1, 2]}
-    values = {"universes": {"a": {"path": "prices.csv"}}, "strategy": SMALL, "analyzers": "all", "sweep": grid}
+    values = {
+        "universes": {"a": {"path": "prices.csv", "jumps": "real"}},
+        "strategy": SMALL,
+        "analyzers": "all",
+        "sweep": grid,
+    }
     (tmp_path / "config.yaml").write_text(json.dumps(values | {"walk_forward": {"train": 50, "test": 20}}))
     return tmp_path / "config.yaml"
 

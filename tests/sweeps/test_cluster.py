@@ -62,7 +62,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path, monkeypat
     (home.parent / "shipped.py").write_text(STRATEGY)
     dirty_market(1).to_parquet(home.parent / "prices.parquet")
     config = {
-        "universes": {"mine": {"path": home.parent / "prices.parquet"}},
+        "universes": {"mine": {"path": home.parent / "prices.parquet", "jumps": "real"}},
         "strategy": SMALL | {"name": f"{home.parent}/shipped.py:Shipped"},
         "sweep": {"strategy.lookback": [20, 30], "strategy.days": range(1, 9)},
         "walk_forward": {"train": 40, "test": 20},

@@ -72,7 +72,7 @@ def config(tmp_path):
         ("stratgy.top_n: [2]", "Did you mean 'strategy'?"),
         ("strategy.topn: [2]", "Did you mean 'top_n'?"),
         ("strategy.name: [pca_momentum, nonsense]", "'nonsense' is not one of the installed strategies"),
-        ("execution:\n    fill: [next_close, noon]", "line 4: sweep.execution.fill: must be 'next_close' or"),
+        ("execution:\n    fill: [next_close, noon]", "line 4: sweep.execution.fill: must be 'next_close', "),
         ("{strategy.top_n: [2], portfolio.top_n: [3]}", "is swept twice"),
         ("execution.borrow_bps: [1, 2]", "would replace every value that the sweep tries"),
         ("{strategy.lookback: [50, 10], strategy.n_factors: [1, 20]}", "in the trial with lookback 10, n_factors 20."),
@@ -190,12 +190,26 @@ def test_a_full_disk_loses_no_finished_trial(config, tmp_path):
     import resource
 
     def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))  # too small for the report
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))  # too small for all the trials
 
     done = command("sweep", config, "--out", tmp_path / "out", preexec_fn=small_files)
     assert (done.returncode, "continue with --resume" in done.stderr) == (2, True)
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["config.yaml", "unfinished.sqlite"]
-    assert len(ps.sweep(config, tmp_path / "out", resume=True).trials) == len(started(config)) == 8
+    assert len(ps.sweep(config, tmp_path / "out", resume=True).trials) == 8
+    assert len(started(config)) < 16
+
+
+@linux_only
+def test_a_disk_too_full_for_the_report_keeps_the_sweep(config, tmp_path):
+    import resource
+
+    def small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    done = command("sweep", config, "--out", tmp_path / "out", preexec_fn=small_files)
+    assert "its report could not be written" in done.stderr
+    assert len(ps.load_run(tmp_path / "out").trials) == 8
+    assert not (tmp_path / "out/report.html").exists()
 
 
 def test_a_log_is_told_the_time_left(config, capsys, monkeypatch):

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
+import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 
 import pca_strategies as ps
-from markets import SMALL, clean_market, long_table
-from pca_strategies.config.grid import WalkForwardSettings
+from markets import SMALL, backtest, clean_market, long_table
 from pca_strategies.sweeps.overfitting import deflated_sharpe, luck_threshold, overfitting_probability
-from pca_strategies.sweeps.walk_forward import Handover, walk_forward
+from pca_strategies.sweeps.walk_forward import SwitchPoint, WalkRules, walk_forward
 
 NONE_GONE = np.array(False)
 FREE = {"commission_bps": 0, "slippage_bps": 0, "borrow_bps": 0}
@@ -66,21 +66,23 @@ def test_overfitting_is_even_odds_on_noise_and_nil_with_one_good_trial():
     assert math.isnan(overfitting_probability(noise[0, :, :1]))
 
 
+def point(before, after, paid, rate):
+    return SwitchPoint(np.array(before), np.array(after), paid, 0.0, lambda trades: rate * np.abs(trades).sum())
+
+
 def test_a_walk_forward_worked_on_paper():
     returns = np.array([[2, 1, -3, -1, -2, 1, 2], [-1, 0, 1, 2, 3, 4, -5]]).T / 100
-    books = [Handover(np.array([0.6, -0.4]), np.array([0.5, -0.5]), 0.0002, 0.001)]
-    books.append(Handover(np.array([9.0, 9.0]), np.array([-0.5, 0.5]), 0.5, 0.002))
-    walk = walk_forward(
-        returns, [0, 2, 4, 6], WalkForwardSettings(window="rolling", train=2), lambda at, _: books[at], NONE_GONE
-    )
+    books = [point([0.6, -0.4], [0.5, -0.5], 0.0002, 0.001)]
+    books.append(point([9.0, 9.0], [-0.5, 0.5], 0.5, 0.002))
+    walk = walk_forward(returns, [0, 2, 4, 6], WalkRules("rolling", 2, 2), lambda at, _: books[at], NONE_GONE)
     # In at 0.1% of 1. Then -2%, spared the old trial's 0.02%, less 0.2% of the 2 that it takes to turn round.
     np.testing.assert_allclose(walk.returns, [-0.001, -0.01, -0.0238, 0.04, -0.05])
     assert [(choice.bar, choice.column) for choice in walk.choices] == [(2, 0), (4, 1)]
 
 
 def test_a_walk_forward_is_ruined_only_by_a_trial_that_it_holds():
-    returns, book = np.tile([[0.0, 0.0, 0.0], [0.01, -0.01, 0.0]], (6, 1)), Handover(np.zeros(1), np.zeros(1), 0, 0)
-    settings, gone = WalkForwardSettings(train=2), np.array([False, False, True])
+    returns, book = np.tile([[0.0, 0.0, 0.0], [0.01, -0.01, 0.0]], (6, 1)), point([0], [0], 0, 0)
+    settings, gone = WalkRules("expanding", 2, 4), np.array([False, False, True])
     returns[4:, 0] = [-1, *[0] * 7]
     spared = walk_forward(returns, [4, 8], settings, lambda *_: book, gone)
     assert [choice.column for choice in spared.choices] == [0, 1]
@@ -91,19 +93,19 @@ def test_a_walk_forward_is_ruined_only_by_a_trial_that_it_holds():
 @given(st.integers(0, 999), st.sampled_from(["rolling", "expanding"]), st.integers(20, 58))
 def test_a_choice_never_depends_on_its_own_bar_or_a_later_one(seed, window, cut):
     returns, other = np.random.default_rng(seed).normal(0, 0.01, (2, 60, 6))
-    other[:cut], book = returns[:cut], Handover(np.ones(1), np.ones(1), 0, 0)
-    settings = WalkForwardSettings(window=window, train=10)
+    other[:cut], book = returns[:cut], point([1], [1], 0, 0)
+    settings = WalkRules(window, 10, 1)
     one, two = (walk_forward(x, range(60), settings, lambda *_: book, NONE_GONE).choices for x in (returns, other))
     assert [x for x in one if x.bar <= cut] == [x for x in two if x.bar <= cut]
     first = cut - 10 if window == "rolling" else 0
     assert one[cut - 10].column == np.argmax(returns[first:cut].mean(axis=0) / returns[first:cut].std(axis=0))
 
 
-@pytest.mark.parametrize("fill", ["next_close", "next_open"])
+@pytest.mark.parametrize("fill", ["next_close", "next_open", "same_close"])
 def test_the_walk_forward_is_what_a_backtest_that_made_those_choices_earns(tmp_path, fill):
     closes, execution = clean_market(2, bars=200), {"slippage_bps": 40, "fill": fill}
     walk = {"window": "rolling", "train": 20, "test": 10}
-    grid, prices = {"strategy.lag": [1, 2, 3, 4]}, long_table(closes, open=closes)
+    grid, prices = {"strategy.lag": [1, 2, 3, 4]}, long_table(closes, open=closes.shift().bfill() * 1.002)
     swept = sweep_on(tmp_path, prices, grid, execution=execution, walk_forward=walk)
     choices = swept["only"].choices.set_index("date")["trial"]
     assert swept["only"].summary["walk_forward"]["switches"] > 5
@@ -115,13 +117,8 @@ def test_the_walk_forward_is_what_a_backtest_that_made_those_choices_earns(tmp_p
     config = swept.config_of(1) | {"strategy": SMALL | {"name": Switching}, "start": choices.index[0]}
     real, joined = ps.run(config)["only"].daily.set_index("date"), swept["only"].walk_forward.set_index("date")
     gaps = (joined["growth"].pct_change() - real["return"]).dropna()
-    if fill == "next_close":
-        switched = joined["trial"].diff() != 0
-        assert gaps[switched].abs().max() < 1e-8
-        assert gaps.abs().max() < 5e-4  # for a bar after a switch, orders were sized by the other trial's equity
-    else:  # the old trial has traded at the open, and is left at the close
-        assert gaps.min() < -2e-3
-        assert gaps.max() < 5e-4
+    assert gaps[joined["trial"].diff() != 0].abs().max() < (1e-5 if fill == "same_close" else 1e-8)
+    assert gaps.abs().max() < 5e-4  # for a bar after a switch, orders were sized by the other trial's equity
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -158,3 +155,43 @@ def test_ruin_ranks_last_and_varied_costs_are_pointed_out(tmp_path):
     assert result.trials["common_sharpe"].isna().tolist() == [False, False, True, True]
     warnings = " ".join(result["only"].summary["warnings"])
     assert all(text in warnings for text in ("ruined, and rank last: 2", "not yours to choose", "too few to walk"))
+
+
+class Coin(ps.RankingStrategy):
+    params = (("seed", 0),)
+
+    def score(self, window):
+        return np.random.default_rng([self.p.seed, window.date.toordinal()]).random(len(window))
+
+
+def rising_market(seed, effect=0.0, bars=400):
+    random = np.random.default_rng(seed)
+    shocks = random.normal(0, 0.01, (bars + 4, 20))
+    returns = shocks[4:] + effect * shocks[:-4] + random.normal(0.003, 0.008, (bars, 1))
+    return clean_market(0, 20, bars) * 0 + 50 * np.cumprod(1 + returns, axis=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_markets_return_is_not_skill(tmp_path, seed):
+    closes, settings = rising_market(seed), {"portfolio": {"sides": "long"}, "execution": FREE}
+    grid = {"strategy.name": [Coin], "strategy.seed": [1, 2, 3, 4]}
+    summary = sweep_on(tmp_path, closes, grid, walk_forward={"train": 60}, **settings)["only"].summary
+    assert summary["walk_forward"]["sharpe_t_stat"] > 3 > summary["walk_forward"]["luck_t_stat"]
+    assert (summary["conclusion"], summary["market_adjusted"]) == ("luck", 4)
+    assert "market's return" in summary["verdict"]
+
+    single = backtest(closes, {"name": Coin, "seed": seed}, **settings)
+    live = single.daily.iloc[20:]
+    beta = np.polyfit(live["benchmark_return"], live["return"], 1)[0]
+    hedged = sm.OLS(live["return"] - beta * live["benchmark_return"], np.ones(len(live)))
+    assert single.summary["luck_t_stat"] == pytest.approx(
+        hedged.fit(cov_type="HAC", cov_kwds={"maxlags": 5}).tvalues.iloc[0]
+    )
+    assert single.summary["sharpe_t_stat"] > 3
+    assert "is not skill" in single.summary["verdict"]
+
+
+def test_a_planted_effect_is_found_in_a_long_only_book_too(tmp_path):
+    grid, closes = {"strategy.lag": range(1, 7)}, rising_market(0, effect=0.25, bars=600)
+    summary = sweep_on(tmp_path, closes, grid, portfolio={"sides": "long"})["only"].summary
+    assert (summary["best"]["strategy.lag"], summary["conclusion"], summary["market_adjusted"]) == (3, "skill", 6)

@@ -68,7 +68,7 @@ def assert_equals_runs(result):
 def test_trials_equal_single_runs_on_faulty_prices(tmp_path, grid, more):
     closes = dirty_market(5)
     long_table(closes, open=opens_for(closes)).to_parquet(tmp_path / "prices.parquet")
-    universes = {"dirty": {"path": tmp_path / "prices.parquet"}}
+    universes = {"dirty": {"path": tmp_path / "prices.parquet", "jumps": "real"}}
     result = ps.sweep({"universes": universes, "strategy": SMALL, "sweep": grid, **more})
     assert_equals_runs(result)
     assert result.trials["final_equity"].nunique() > 1

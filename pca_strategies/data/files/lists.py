@@ -32,8 +32,10 @@ def read_lines(path: str | Path) -> list[str]:
     return [line for line in text.splitlines() if line.strip(' \t,;|"\xa0') and not line.startswith("```")]
 
 
-def find_columns(lines: list[str], wanted: Mapping[str, str]) -> pd.DataFrame | None:
-    """The text of some columns, or None if no line is a header that has them all.
+def find_columns(
+    lines: list[str], wanted: Mapping[str, str], optional: Mapping[str, str] | None = None
+) -> pd.DataFrame | None:
+    """The text of some columns, or None if no line is a header that has all that are `wanted`.
 
     `wanted` gives each column's possible headers, best first, in the form that `plain` returns. Titles
     above the header are skipped, and so are notes below it, which have too few cells.
@@ -41,14 +43,18 @@ def find_columns(lines: list[str], wanted: Mapping[str, str]) -> pd.DataFrame | 
     for at, line in enumerate(lines[:_LINES_SEARCHED]):
         delimiter = delimiter_of(line)
         headers = [plain(cell) for cell in cells_of(line, delimiter)]
-        found = [[headers.index(name) for name in names.split() if name in headers] for names in wanted.values()]
-        if all(found):
-            places = [candidates[0] for candidates in found]
+        found = {
+            column: headers.index(present[0])
+            for column, names in {**wanted, **(optional or {})}.items()
+            if (present := [name for name in names.split() if name in headers])
+        }
+        if found.keys() >= wanted.keys():
+            places = list(found.values())
             rows = [cells_of(row, delimiter) for row in lines[at + 1 :]]
             if wide := [row for row in rows if any(row[len(headers) :])]:
                 raise DataError(f"the row {delimiter.join(wide[0])[:80]!r} has more cells than the header. Mend it.")
             padded = [row + [""] * len(headers) for row in rows if len(row) > 1 or " " not in row[0]]
-            return pd.DataFrame([[row[at] for at in places] for row in padded], columns=list(wanted), dtype=object)
+            return pd.DataFrame([[row[at] for at in places] for row in padded], columns=list(found), dtype=object)
     return None
 
 
@@ -58,8 +64,7 @@ def read_columns(
     """Like `find_columns`, for a file that must have them, and may have the `optional` ones too."""
     lines = read_lines(path)
     try:
-        table = find_columns(lines, {**wanted, **optional}) if optional else None
-        table = find_columns(lines, wanted) if table is None else table
+        table = find_columns(lines, wanted, optional)
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
     if table is None:

@@ -1,0 +1,151 @@
+"""Screens each bar's prices, so that a bad tick is never traded or valued."""
+
+import datetime
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Mask, moved_beyond
+from ..data.prices import Bar, Prices
+from .events import Event, EventKind
+
+Oddity = tuple[EventKind, int, float]
+"""The kind, the column and the price."""
+
+
+class Quotes(NamedTuple):
+    """One bar's prices as the books see them. Arrays have shape (symbols,).
+
+    Attributes:
+        previous_date: that of the bar before, or today's on the first.
+        close, open: prices that can be traded, NaN where missing or suspect.
+        mark, previous_mark: the last close that was not suspect, today and on the previous bar; 0 if none.
+        last_real: `mark`, or the suspect close that has come since and that nothing has contradicted.
+        divisor: `mark`, but infinite where there is none.
+        returns: from mark to mark: zero for a symbol with no price today, or none before today.
+        priced, unpriced: where there is such a close today, and the columns where there is not.
+        bars_unpriced: how many bars in a row, ending today, have had none.
+        set_aside: the columns that are in the middle of a unit slip, or of a level that may be wrong.
+        oddities: each suspect price, and each mark that moved suspiciously.
+    """
+
+    date: datetime.date
+    previous_date: datetime.date
+    close: Floats
+    open: Floats
+    mark: Floats
+    previous_mark: Floats
+    last_real: Floats
+    divisor: Floats
+    returns: Floats
+    priced: Mask
+    unpriced: Indices
+    bars_unpriced: Indices
+    set_aside: list[int]
+    oddities: list[Oddity]
+
+    def events(self, held: Floats) -> list[Event]:
+        """The oddities, with what each did to the shares `held` (symbols,) coming into the bar."""
+        events = []
+        for kind, column, price in self.oddities:
+            reference, shares = self.previous_mark[column], held[column]
+            booked = 0.0 if kind.startswith("suspect") else shares * (price - reference)
+            events.append(Event(self.date, column, kind, price, reference, shares, booked))
+        return events
+
+
+Recording = dict[tuple[datetime.date, float, bool], Quotes]
+"""What the filters of runs on the same bars have read, so that only the first run does the work."""
+
+
+class TickFilter:
+    """Turns bars into quotes, in order.
+
+    A price is suspect if it is set aside, or differs by more than a factor of `max_move` both from the
+    symbol's previous real close and from its last close that was not suspect. So a true crash is booked a day late.
+
+    Args:
+        universe: only its earlier closes and its jumps are used.
+        recording: where to keep each bar's quotes, and to look for them first.
+    """
+
+    def __init__(self, universe: Prices, max_move: float, recording: Recording | None = None) -> None:
+        self.max_move = max_move
+        self._recording = recording
+        self._no_prices = np.full(len(universe.symbols), np.nan)
+        self._divisor = np.fmin(universe.close_before, np.inf)
+        self._last_real = self._mark = np.fmax(universe.close_before, 0.0)
+        self._bars_unpriced = np.zeros(len(universe.symbols), dtype=np.intp)
+        self._date: datetime.date | None = None
+        self._set_aside: dict[datetime.date, list[int]] = defaultdict(list)
+        self._noted: dict[datetime.date, list[tuple[EventKind, int]]] = defaultdict(list)
+        for jump in universe.jumps:
+            column = universe.column_of(jump.symbol)
+            if jump.is_set_aside:
+                for date in universe.dates[universe.row_of(jump.date) : universe.row_of(jump.until)].tolist():
+                    self._set_aside[date].append(column)
+            elif jump.kind == "spike" and jump.until:
+                self._noted[jump.date].append(("spike", column))
+                self._noted[jump.until].append(("spike", column))
+            elif jump.kind == "split" and not jump.is_repaired:
+                self._noted[jump.date].append(("possible_split", column))
+
+    def read(self, bar: Bar, with_opens: bool) -> Quotes:
+        """The quotes of the next bar. Opens are looked at only if they are to be traded."""
+        kept, key = {} if self._recording is None else self._recording, (bar.date, self.max_move, with_opens)
+        if key not in kept:
+            kept[key] = self._quote(bar, with_opens)
+        quotes = kept[key]
+        self._date, self._bars_unpriced = bar.date, quotes.bars_unpriced
+        self._mark, self._divisor, self._last_real = quotes.mark, quotes.divisor, quotes.last_real
+        return quotes
+
+    def _quote(self, bar: Bar, with_opens: bool) -> Quotes:
+        oddities: list[Oddity] = []
+        real = bar.close
+        if set_aside := self._set_aside.get(bar.date, []):
+            oddities += [("suspect_close", column, real[column]) for column in set_aside if real[column] > 0]
+            real = real.copy()
+            real[set_aside] = np.nan
+        close = self._screen(real, "suspect_close", oddities)
+        for kind, column in self._noted.get(bar.date, ()):
+            if close[column] > 0 and all(column != other for _, other, _ in oddities):
+                oddities.append((kind, column, close[column]))
+        opening = self._screen(bar.open, "suspect_open", oddities) if with_opens and bar.open is not None else None
+
+        unpriced = np.isnan(close)
+        last_real = mark = np.where(unpriced, self._mark, close)
+        if close is not real or self._last_real is not self._mark:  # the two differ only after a suspect close
+            last_real = np.where(np.isnan(real), self._last_real, real)
+            last_real = mark if np.array_equal(last_real, mark) else last_real
+        return Quotes(
+            bar.date,
+            self._date or bar.date,
+            close,
+            self._no_prices if opening is None else opening,
+            mark=mark,
+            previous_mark=self._mark,
+            last_real=last_real,
+            divisor=np.where(unpriced, self._divisor, close),
+            returns=(mark - self._mark) / self._divisor,
+            priced=~unpriced,
+            unpriced=unpriced.nonzero()[0],
+            bars_unpriced=np.where(unpriced, self._bars_unpriced + 1, 0),
+            set_aside=set_aside,
+            oddities=oddities,
+        )
+
+    def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[Oddity]) -> Floats:
+        """`prices` with the suspect ones blanked. Those go into `oddities`, with every large move that stands."""
+        # Where there is no earlier price, the divisor is infinite and the mark is zero, so nothing has jumped.
+        jumped = ((prices > self.max_move * self._divisor) | (self._mark > self.max_move * prices)).nonzero()[0]
+        if not len(jumped):
+            return prices
+        suspect = moved_beyond(prices[jumped], self._last_real[jumped], self.max_move)
+        oddities += [(if_suspect, column, prices[column]) for column in jumped[suspect].tolist()]
+        if if_suspect == "suspect_close":
+            oddities += [("large_move", column, prices[column]) for column in jumped[~suspect].tolist()]
+        screened = prices.copy()
+        screened[jumped[suspect]] = np.nan
+        return screened

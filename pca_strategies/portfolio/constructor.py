@@ -1,0 +1,31 @@
+"""What turns scores into weights."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Floats
+
+if TYPE_CHECKING:
+    from ..strategies.window import Window
+
+
+class Constructor(ABC):
+    """Subclass this and write `weights`. Each run makes its own, so it may remember earlier decisions."""
+
+    @abstractmethod
+    def weights(self, scores: Floats, window: "Window") -> Floats:
+        """(eligible,) fractions of equity, from the `scores` (eligible,) of a bar that rebalances. NaN is no score."""
+
+    def can_start(self, scores: Floats) -> bool:
+        """Whether the first decision can be made on these. Statistics count from then."""
+        return not np.isnan(scores).all()
+
+    def why_never_started(self, most_scored: int, most_eligible: int) -> str:
+        """The error for a run in which `can_start` was never true, given the most symbols that any bar had."""
+        return "no bar had enough scores to make a portfolio of. Check that `score` gives numbers."
+
+    def warnings(self) -> list[str]:
+        """What a reader of the finished run should know."""
+        return []

@@ -1,0 +1,131 @@
+"""Buys the highest scores and shorts the lowest: select, weigh, neutralize. Arrays have shape (eligible,)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Floats, Indices
+from ..config.settings import PortfolioSettings
+from .constructor import Constructor
+from .limits import neutralized
+
+if TYPE_CHECKING:
+    from ..strategies.window import Window
+
+_MANY_TIES = 0.25
+
+
+class RankedPortfolio(Constructor):
+    """The rules of `PortfolioSettings`."""
+
+    def __init__(self, rules: PortfolioSettings) -> None:
+        self._rules = rules
+        self._sides = 2 if rules.sides == "both" else 1
+        self._has_threshold = rules.min_score is not None and rules.min_score > 0  # so places may stay free
+        self._has_memory = not (rules.exit_n is None and rules.min_score is None and rules.exit_score is None)
+        self._last_picks: tuple[Indices, Indices] = (np.empty(0, np.intp),) * 2  # as places in the universe
+        self._decisions = self._tied = 0
+
+    @property
+    def _scores_needed(self) -> int:
+        return 1 if self._has_threshold else self._rules.top_n * self._sides
+
+    def can_start(self, scores: Floats) -> bool:
+        """Once every place can be filled."""
+        return int(np.count_nonzero(~np.isnan(scores))) >= self._scores_needed
+
+    def why_never_started(self, most_scored: int, most_eligible: int) -> str:
+        """With the largest `top_n` that would work."""
+        top_n, needed = self._rules.top_n, self._scores_needed
+        kind = "eligible symbols" if most_scored == most_eligible else "symbols with a score that is not NaN"
+        largest = most_scored * top_n // needed
+        remedy = f"Set top_n to {largest} or less, or add symbols" if largest else "Add symbols"
+        return f"top_n is {top_n}, which needs {needed} {kind}, but no bar had more than {most_scored}. {remedy}."
+
+    def warnings(self) -> list[str]:
+        """That ties settled many of the picks, if they did."""
+        if self._tied <= _MANY_TIES * self._decisions:
+            return []
+        return [
+            f"In {self._tied / self._decisions:.0%} of the decisions, picks with equal scores were settled by the "
+            "symbols' alphabetical order. Give scores that differ, or set weights with a PortfolioStrategy."
+        ]
+
+    def weights(self, scores: Floats, window: "Window") -> Floats:
+        """Each side gets its share of the gross for each place that it has filled."""
+        rules = self._rules
+        longs, shorts = self._select(scores, window.columns)
+        weights = np.zeros(len(scores))
+        for side, picks in ((1, longs), (-1, shorts)):
+            weights[picks] = side * rules.gross / (rules.top_n * self._sides)
+            if rules.weighting != "equal" and len(picks) and (sizes := self._sizes(picks, scores, window)).any():
+                weights[picks] *= sizes / sizes.mean()
+        if rules.neutralize and weights.any():
+            picks, model = np.concatenate([longs, shorts]), window.widest_model
+            # In return units, so that the portfolio's shock is zero for a correlation model too.
+            loadings = model.loadings[picks, : rules.neutralize] / model.scale.mean()
+            weights[picks] = neutralized(weights[picks], loadings, rules.max_weight)
+        return weights
+
+    def _select(self, scores: Floats, columns: Indices) -> tuple[Indices, Indices]:
+        """The longs and the shorts, most extreme first."""
+        rules, (ascending, has_ties) = self._rules, _ascending(scores)
+        places = rules.top_n if self._has_threshold else min(rules.top_n, len(ascending) // self._sides)
+        highest = ascending[:0] if rules.sides == "short" else ascending[::-1]
+        lowest = ascending[:0] if rules.sides == "long" else ascending
+        if self._has_memory:
+            longs, shorts = self._keep_then_fill(scores, columns, {1: highest, -1: lowest}, places)
+            self._last_picks = columns[longs], columns[shorts]
+        else:
+            longs, shorts = highest[:places], lowest[:places]
+        self._decisions += 1
+        if has_ties and (_cuts_a_tie(scores, longs) or _cuts_a_tie(scores, shorts)):
+            self._tied += 1
+        return longs, shorts
+
+    def _keep_then_fill(
+        self, scores: Floats, columns: Indices, ends: dict[int, Indices], places: int
+    ) -> tuple[Indices, Indices]:
+        """The last picks stay while the exit rules let them, and new names take the free places."""
+        rules, sides = self._rules, np.zeros(len(scores))
+        exit_n = len(scores) if rules.exit_n == "all" else rules.exit_n or places
+        exit_score = rules.min_score if rules.exit_score is None else rules.exit_score
+        exit_scores = exit_score if isinstance(exit_score, tuple) else (exit_score, exit_score)
+        for (side, ranked), limit, last in zip(ends.items(), exit_scores, self._last_picks, strict=True):
+            near = _reaching(ranked[:exit_n], side * scores, limit)
+            sides[near[np.isin(columns[near], last, kind="table")][:places]] = side
+        for side, ranked in ends.items():
+            free = places - np.count_nonzero(sides == side)
+            sides[_reaching(ranked[sides[ranked] == 0], side * scores, rules.min_score)[:free]] = side
+        return ends[1][sides[ends[1]] == 1], ends[-1][sides[ends[-1]] == -1]
+
+    def _sizes(self, picks: Indices, scores: Floats, window: "Window") -> Floats:
+        sizes: Floats
+        if self._rules.weighting == "rank":
+            sizes = np.arange(len(picks), 0, -1, dtype=float)
+        elif self._rules.weighting == "score":
+            sizes = np.abs(scores[picks] - np.nanmedian(scores))
+        else:
+            sizes = 1 / np.maximum(window.returns_of(picks).std(axis=0), np.finfo(float).eps)
+        return sizes
+
+
+def _ascending(scores: Floats) -> tuple[Indices, bool]:
+    """The places of the scores that are not NaN, lowest first with ties in symbol order; and whether any may tie."""
+    order = scores.argsort()  # several times as fast as a stable sort, and the same unless there are ties
+    ranked = scores[order]
+    if np.count_nonzero(ranked[1:] > ranked[:-1]) == len(scores) - 1:
+        return order, False
+    return scores.argsort(kind="stable")[: len(scores) - np.count_nonzero(np.isnan(scores))], True  # NaN sorts last
+
+
+def _cuts_a_tie(scores: Floats, picks: Indices) -> bool:
+    """Whether a side's last pick has the same score as a symbol that is not on that side."""
+    if not len(picks):
+        return False
+    last = scores[picks[-1]]
+    return bool(np.count_nonzero(scores == last) > np.count_nonzero(scores[picks] == last))
+
+
+def _reaching(names: Indices, scores: Floats, limit: float | None) -> Indices:
+    return names if limit is None else names[scores[names] >= limit]

@@ -1,0 +1,107 @@
+"""The orders that take a real account to a backtest's weights. Arrays have shape (symbols,)."""
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Mask, Names
+from ..data.files.lists import symbol_key
+from ..data.prices import Prices
+from ..engine.account import Account
+from ..errors import DataError, some_of
+
+_CASH = ("CASH", "$CASH")
+
+
+def orders_for(
+    account: Account, prices: Prices, holdings: pd.DataFrame | None, equity: float | None, notes: list[str]
+) -> pd.DataFrame:
+    """Whole shares at unadjusted prices, sales first. `account` is the backtest's, and `notes` are added to."""
+    held, given_price, cash = _match(holdings, prices.symbols, notes, needs_cash=equity is None)
+    price, tradable = _prices(account, prices, held, given_price)
+    if equity is None:
+        equity = account.rules.cash if cash is None else cash + float(held @ price)
+        source = (
+            "execution.cash: add a CASH row to the holdings, or give --equity" if cash is None else "cash and holdings"
+        )
+        notes.append(f"Orders are sized for an equity of {equity:,.2f}, which is {source}.")
+    if not 0 < equity < np.inf:
+        raise DataError(f"the equity is {equity:,.2f}, and must be above zero. Check the holdings and --equity.")
+
+    rebalances = account.decided_on == account.bar.date
+    drifted = (account.statement.shares + account.unfilled) * account.quotes.mark / account.statement.equity
+    wanted, owned = (account.target if rebalances else drifted) * equity, held * price
+    if (waiting := ~tradable & ((wanted != 0) | (held != 0))).any():
+        notes.append(f"No order, for want of a sound price on the last bar: {', '.join(prices.symbols[waiting])}.")
+    kept, gross = ~tradable | (np.abs(wanted - owned) < price), float(np.abs(account.target).sum()) * equity
+    if not rebalances:  # a book that has only drifted past the gross is left as it is
+        gross = max(gross, float(np.abs(owned).sum()))
+
+    target = held.copy()
+    target[~kept] = np.trunc((_within_budget(wanted, owned, kept, gross)[~kept] / price[~kept]).round(9))
+    table = pd.DataFrame(
+        {"symbol": prices.symbols, "held": held, "target": target, "order": target - held, "price": price}
+    )
+    table = table.astype({"target": int, "order": int})  # towards zero, so that no target costs more than its weight
+    return table[table["order"] != 0].sort_values("order", key=np.sign, kind="stable", ignore_index=True)
+
+
+def _within_budget(wanted: Floats, owned: Floats, kept: Mask, gross: float) -> Floats:
+    """The money `wanted` in the other symbols, cut so that what is `owned` in the `kept` ones is not spent twice."""
+    others = np.where(kept, 0.0, wanted)
+    for side in (1, -1):
+        room = np.maximum(side * wanted, 0).sum() - np.maximum(side * owned[kept], 0).sum()
+        others[side * others > 0] *= _share(room, np.maximum(side * others, 0).sum())
+    return others * _share(gross - np.abs(owned[kept]).sum(), np.abs(others).sum())
+
+
+def _share(room: float, wanted: float) -> float:
+    return 1.0 if wanted <= max(room, 0) * (1 + 1e-12) else max(room, 0) / wanted
+
+
+def _prices(account: Account, prices: Prices, held: Floats, given: Floats) -> tuple[Floats, Mask]:
+    """What a share is worth, unadjusted, and where an order may be sized on that.
+
+    A holding that lacks only its last few prices is valued at the one before. Any other doubt is the user's to settle.
+    """
+    quotes, columns = account.quotes, np.arange(len(held))
+    rows = np.maximum(account.bars - 1 - quotes.bars_unpriced, 0)
+    last = prices.quoted_closes[rows, columns]
+    is_given = ~(quotes.priced & (last > 0)) & (given >= 0) & (given < np.inf)
+    if (unquoted := quotes.priced & np.isnan(last) & ~is_given & (account.target != 0)).any():
+        raise DataError(f"{prices.symbols[unquoted][0]} has no unadjusted close to size an order by. Add its close.")
+    suspect = quotes.last_real != quotes.mark
+    suspect[quotes.set_aside] = True
+    old = np.isnan(last) | (quotes.bars_unpriced >= account.rules.delist_after)
+    for doubt, where in (("is suspect, as after a split or a crash", suspect), ("is missing or old", old)):
+        if (unknown := where & (held != 0) & ~is_given).any():
+            raise DataError(
+                f"the last price of {some_of(prices.symbols[unknown])} {doubt}, so the account cannot be valued. "
+                "Give today's in a `price` column of the holdings (from Python, as `prices`)."
+            )
+    price = np.nan_to_num(np.where(is_given, given, last))
+    return price, (quotes.priced | is_given) & (price > 0)
+
+
+def _match(
+    holdings: pd.DataFrame | None, symbols: Names, notes: list[str], needs_cash: bool
+) -> tuple[Floats, Floats, float | None]:
+    """The shares and the given prices in the universe's order, and the cash if the holdings state it."""
+    held, prices, cash, foreign = np.zeros(len(symbols)), np.full(len(symbols), np.nan), None, []
+    if holdings is None:
+        return held, prices, cash
+    columns = {symbol_key(x): at for at, x in enumerate(symbols)} | {x: at for at, x in enumerate(symbols)}
+    if needs_cash and "CASH" in columns and "CASH" in holdings.index and "$CASH" not in holdings.index:
+        raise DataError("CASH is a symbol in this universe. Write the cash balance as $CASH, or give --equity.")
+    for name, shares, price in zip(map(str, holdings.index), holdings["shares"], holdings["price"], strict=True):
+        if not np.isfinite(shares):
+            raise DataError(f"{name} has no number of shares. Add it; for cash, put the amount there.")
+        if name.upper() in _CASH and name not in columns:  # CASH is also a ticker
+            cash = (cash or 0) + shares
+        elif (column := columns.get(name, columns.get(symbol_key(name)))) is not None:
+            held[column] += shares
+            prices[column] = np.fmax(prices[column], price)
+        else:
+            foreign.append(name)
+    if foreign:
+        notes.append(f"Not in the universe, so left alone and not counted in the equity: {', '.join(foreign)}.")
+    return held, prices, cash

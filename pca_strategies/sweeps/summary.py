@@ -1,0 +1,93 @@
+"""One universe's figures in a sweep, from which summary.json and the verdict are written."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+from ..research.data_facts import DataFacts, FaultEffects
+from ..research.luck import Gain
+from ..research.statistics import CurveStatistics
+from .dispatch import Death
+
+
+@dataclass(frozen=True)
+class WalkSummary:
+    """What choosing on the past alone earned.
+
+    Attributes:
+        skill: the same, less the market's return while it held a trial that follows the market.
+        best_total_return: the winner's, on the same dates.
+    """
+
+    curve: CurveStatistics
+    skill: Gain
+    first_date: datetime.date
+    switches: int
+    switch_costs: float
+    best_total_return: float
+
+    def figures(self) -> dict[str, Any]:
+        """Under the names that summary.json has."""
+        figures = vars(self.curve) | {"luck_t_stat": self.skill.t_stat} | vars(self)
+        return {name: value for name, value in figures.items() if name not in ("final_equity", "curve", "skill")}
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The trial with the best Sharpe ratio on the common dates. Sharpe ratios are annualised.
+
+    Attributes:
+        values: its swept settings.
+        tested_sharpe: that of its returns less the market's part, which is what is deflated.
+    """
+
+    trial: int
+    values: dict[str, Any]
+    sharpe: float
+    tested_sharpe: float
+    luck_threshold: float
+    deflated_sharpe: float
+    overfitting_probability: float
+    faults: FaultEffects
+    walk: WalkSummary | None
+
+
+@dataclass(frozen=True)
+class SweepSummary:
+    """docs/sweeps.md defines each figure.
+
+    Attributes:
+        trials, failed, ruined: counts. The first leaves out the second.
+        days, most_days: the returns that all trials have, and that the earliest has.
+        market_adjusted: how many trials follow the market, and are tested without its return.
+    """
+
+    data: DataFacts
+    trials: int
+    failed: int
+    ruined: int
+    first_date: datetime.date
+    last_date: datetime.date
+    days: int
+    most_days: int
+    periods_per_year: float
+    market_adjusted: int
+    lost_workers: list[Death]
+    winner: Winner | None
+
+    def figures(self) -> dict[str, Any]:
+        """Under the names that summary.json has."""
+        figures = self.data.figures() | {key: x for key, x in vars(self).items() if key not in ("data", "winner")}
+        figures |= {"lost_workers": [vars(death) for death in self.lost_workers]}
+        if not (winner := self.winner):
+            return figures | dict.fromkeys(("best_trial", "best", "walk_forward"))
+        return figures | {
+            "best_trial": winner.trial,
+            "best": winner.values,
+            "best_sharpe": winner.sharpe,
+            "tested_sharpe": winner.tested_sharpe,
+            "luck_threshold": winner.luck_threshold,
+            "deflated_sharpe": winner.deflated_sharpe,
+            "overfitting_probability": winner.overfitting_probability,
+            "walk_forward": winner.walk and winner.walk.figures(),
+        }

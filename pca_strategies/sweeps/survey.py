@@ -1,0 +1,42 @@
+"""What a sweep needs to know of a universe's bars apart from any trial."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..data.universe import LoadedUniverse
+from ..engine.benchmark import EqualWeighted
+from ..engine.events import Event
+from ..engine.quotes import Quotes, TickFilter
+from ..engine.rules import Rules
+
+
+class Survey(NamedTuple):
+    """One pass over the bars, with nothing held.
+
+    Attributes:
+        benchmark: (bars,) its returns.
+        quotes: those of the rows that were asked for.
+    """
+
+    benchmark: Floats
+    events: list[Event]
+    quotes: dict[int, Quotes]
+
+    @classmethod
+    def of(
+        cls, data: LoadedUniverse, rules: Rules, max_move: float, with_opens: bool, rows: Collection[int]
+    ) -> "Survey":
+        """As an account with these `rules` would see them."""
+        prices, nothing = data.prices, np.zeros(len(data.prices.symbols))
+        tick_filter, equal_weighted = TickFilter(prices, max_move), EqualWeighted(len(nothing), rules)
+        survey = cls(np.zeros(len(prices.dates)), [], {})
+        for row, bar in enumerate(prices.bars()):
+            quotes = tick_filter.read(bar, with_opens)
+            survey.benchmark[row] = equal_weighted.follow(quotes, bar.members)
+            survey.events.extend(quotes.events(nothing))
+            if row in rows:
+                survey.quotes[row] = quotes
+        return survey if data.benchmark_returns is None else survey._replace(benchmark=data.benchmark_returns)
