@@ -110,9 +110,9 @@ def _refuse_strays(sheets: list[Records]) -> None:
     if any(own.named_by == "files" for own in sheets):
         for own in sheets:
             lone = own.named_by == "headers" and len(own.symbols) == 1 and len(own.values) == 1
-            if lone and symbol_key(own.symbols[0]) not in map(symbol_key, own.files):
+            if lone and symbol_key(own.symbols[0]) != symbol_key(own.file):
                 raise DataError(
-                    f"the other files are named for their symbols, but {own.files[0]} has only a column "
+                    f"the other files are named for their symbols, but {own.file} has only a column "
                     f"'{own.symbols[0]}'. If that is a price, call it close. If not, `exclude` the file."
                 )
 

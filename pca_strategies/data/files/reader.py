@@ -1,11 +1,9 @@
 """Reads a file, a folder, a glob or a DataFrame of prices."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -18,8 +16,8 @@ from .finding import excluded, find_files
 from .layout import PRICE_FIELDS, RANGE_FIELDS, FindLayout, price_layout, series_layout
 from .panel import build_prices, build_series
 from .records import Records, read_records
-from .sheets import FrameSheet, ParquetSheet
-from .text import Header, TextSheet, split_text
+from .sheets import FrameSheet, ParquetSheet, Sheet
+from .text import TextSheet
 from .unpacking import Part, unpack
 
 
@@ -67,21 +65,31 @@ def read_series(path: str, options: ReadOptions) -> pd.DataFrame:
 
 def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> list[Records]:
     """Every file that cannot be read is named in one error."""
-    files = find_files(path, options.exclude)
-    batch = _Batch(options, find_layout)
-    for file in files:
-        batch.add(file)
-    sheets = batch.finish()
-    if len(batch.problems) == 1 and user_path(path).is_file():
-        raise DataError(batch.problems[0])
-    if batch.problems:
+    sheets: list[Records] = []
+    problems: list[str] = []
+    for file in find_files(path, options.exclude):
+        with _noting(str(file), problems):
+            parts = unpack(file, options.sheet)
+            for part in parts:
+                if len(parts) == 1 or not excluded(part.label, options.exclude):
+                    with _noting(str(file) if len(parts) == 1 else f"{file}: {part.label}", problems):
+                        sheets.append(read_records(_sheet(part, options), options, find_layout))
+    if len(problems) == 1 and user_path(path).is_file():
+        raise DataError(problems[0])
+    if problems:
         raise DataError(
-            f"{len(batch.problems)} of the files at {path} cannot be read. Mend them, or list them under "
-            "`exclude`:\n  " + "\n  ".join(sorted(batch.problems))
+            f"{len(problems)} of the files at {path} cannot be read. Mend them, or list them under "
+            "`exclude`:\n  " + "\n  ".join(sorted(problems))
         )
     if not sheets:
         raise DataError(f"{path} holds no tables. Check the path and `exclude`.")
     return sheets
+
+
+def _sheet(part: Part, options: ReadOptions) -> Sheet:
+    if isinstance(part.content, str):
+        return TextSheet(part.content, part.symbol, options.date_column)
+    return ParquetSheet(part.content, part.symbol)
 
 
 @contextmanager
@@ -92,55 +100,11 @@ def _blaming(label: str) -> Iterator[None]:
         raise DataError(f"{label}: {error}") from None
 
 
-class _Batch:
-    """Reads many files, and collects their problems instead of stopping at the first."""
-
-    def __init__(self, options: ReadOptions, find_layout: FindLayout) -> None:
-        self._read = partial(read_records, options=options, find_layout=find_layout)
-        self.problems: list[str] = []
-        self._options = options
-        self._sheets: list[Records] = []
-        self._texts: dict[Header, list[tuple[str, str, bytes]]] = defaultdict(list)  # label, symbol, body
-
-    @contextmanager
-    def _noting(self, label: str) -> Iterator[None]:
-        try:
-            yield
-        except DataError as error:
-            self.problems.append(f"{label}: {error}")
-        except OSError as error:
-            self.problems.append(f"{label}: it cannot be opened: {error.strerror}.")
-
-    def add(self, file: Path) -> None:
-        """Take in one file. Text is only set aside, to be parsed together with others like it."""
-        parts: list[Part] = []
-        with self._noting(str(file)):
-            parts = unpack(file, self._options.sheet)
-        for part in parts:
-            label = str(file) if len(parts) == 1 else f"{file}: {part.label}"
-            if len(parts) > 1 and excluded(part.label, self._options.exclude):
-                continue
-            with self._noting(label):
-                if not isinstance(part.content, str):
-                    self._sheets.append(self._read(ParquetSheet(part.content, part.symbol)))
-                else:
-                    header, body = split_text(part.content, self._options.date_column)
-                    self._texts[header].append((label, part.symbol, body))
-
-    def finish(self) -> list[Records]:
-        """Parse the text, and return the records of every file."""
-        while self._texts:
-            self._parse(*self._texts.popitem())
-        return self._sheets
-
-    def _parse(self, header: Header, texts: list[tuple[str, str, bytes]]) -> None:
-        """Parse `texts` as one. If that fails, halve them until the files that differ stand alone."""
-        labels, symbols, bodies = zip(*texts, strict=True)
-        try:
-            self._sheets.append(self._read(TextSheet(header, list(bodies), list(symbols))))
-        except DataError as error:
-            if len(texts) == 1:
-                self.problems.append(f"{labels[0]}: {error}")
-            else:
-                self._parse(header, texts[: len(texts) // 2])
-                self._parse(header, texts[len(texts) // 2 :])
+@contextmanager
+def _noting(label: str, problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        problems.append(f"{label}: {error}")
+    except OSError as error:
+        problems.append(f"{label}: it cannot be opened: {error.strerror}.")

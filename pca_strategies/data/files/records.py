@@ -30,7 +30,7 @@ class Records:
         values: (records,) for each field.
         clock: (records,) text that orders the rows of one day, if times have a column of their own.
         named_by: where the symbols come from.
-        files: the names of the files, without their extensions.
+        file: the file's name, without its extensions.
     """
 
     stamps: Days
@@ -42,7 +42,7 @@ class Records:
     adjusted_by_vendor: bool
     says_adjusted: bool
     named_by: Literal["rows", "files", "headers"]
-    files: list[str]
+    file: str
 
 
 def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Records:
@@ -60,23 +60,16 @@ def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Rec
     numeric = list(dict.fromkeys(at for fields in layout.series.values() for at in fields.values()))
     wanted = [layout.date, *(at for at in (layout.symbol, layout.time) if at is not None), *numeric]
     cells = dict(zip(wanted, sheet.fetch(wanted), strict=True))
-    files = sheet.file_of_row()
     if not len(cells[layout.date]):
         raise DataError(_NO_ROWS)
 
     stamps = read_dates(cells[layout.date], options)
     stamp_codes = stamps.of_row
-    if (
-        files is not None
-        and stamps.order_inferred
-        and len(set(files[stamps.settle_the_order()])) < len(sheet.own_symbols)
-    ):
-        raise DataError("one file's dates must not settle another's.")  # the caller then reads them apart
     if np.isnat(stamps.distinct).any():
         dated = ~np.isnat(stamps.distinct)[stamp_codes]
-        _refuse_undated_prices(dated, cells, layout, files)
+        _refuse_undated_prices(dated, cells, layout)
         cells = {at: column.filter(dated) for at, column in cells.items()}
-        stamp_codes, files = stamp_codes[dated], None if files is None else files[dated]
+        stamp_codes = stamp_codes[dated]
     if not len(stamp_codes) or not numeric:
         raise DataError(_NO_ROWS)
     parsed = read_numbers([cells.pop(at) for at in numeric], options.decimal, sheet.decimal_comma_likely)
@@ -88,8 +81,7 @@ def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Rec
         if layout.symbol is not None:
             symbols, symbol_codes = _symbols(cells[layout.symbol])
         else:
-            symbols = sheet.own_symbols
-            symbol_codes = np.zeros(len(stamp_codes), np.int32) if files is None else files.astype(np.int32)
+            symbols, symbol_codes = [sheet.name], np.zeros(len(stamp_codes), np.int32)
     else:
         symbols, rows = [str(symbol) for symbol in layout.series], len(stamp_codes)
         blank = np.full(rows, np.nan)
@@ -100,7 +92,7 @@ def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Rec
         symbol_codes = np.arange(len(symbols), dtype=np.int32).repeat(rows)
         stamp_codes = np.tile(stamp_codes, len(symbols))
     clock = None if layout.time is None else cells[layout.time]
-    origin = layout.adjusted_by_vendor, layout.says_adjusted, layout.named_by, sheet.own_symbols
+    origin = layout.adjusted_by_vendor, layout.says_adjusted, layout.named_by, sheet.name
     return Records(stamps.distinct, stamp_codes, symbols, symbol_codes, values, clock, *origin)
 
 
@@ -113,9 +105,7 @@ def _symbols(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:
     return [*symbols, ""], encoded.indices.cast(pa.int32()).fill_null(len(symbols)).to_numpy()
 
 
-def _refuse_undated_prices(
-    dated: Mask, cells: dict[int, pa.ChunkedArray], layout: Layout, files: np.ndarray | None
-) -> None:
+def _refuse_undated_prices(dated: Mask, cells: dict[int, pa.ChunkedArray], layout: Layout) -> None:
     """A row with no date is a note, or a total at the foot. Anywhere else, a price on it would be lost."""
     rows = np.flatnonzero(~dated)
     priced = np.zeros(len(rows), dtype=bool)
@@ -123,7 +113,6 @@ def _refuse_undated_prices(
         priced |= has_number(cells[own.get("adj_close", next(iter(own.values())))].take(rows)).to_numpy()
     for row in rows[priced].tolist():
         cell = cells[layout.date][row].as_py()
-        end = len(dated) if files is None else int(files.searchsorted(files[row], "right"))
-        if dated[row:end].any() or not dated.any() or any(map(str.isdigit, str(cell))):
+        if dated[row:].any() or not dated.any() or any(map(str.isdigit, str(cell))):
             what = "no date" if cell is None else f"{str(cell)[:40]!r} for its date"
             raise DataError(f"data row {row + 1} has a price, but {what}. Correct it, or set `date_column`.")

@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...arrays import Indices
 from ...config.universes import MAX_PRICES
 from ...errors import DataError
 from .headers import field_of, two_level
@@ -22,21 +21,17 @@ class Sheet(ABC):
 
     Attributes:
         headers: one per column.
-        own_symbols: the symbol of each file in the sheet, for when no column gives one.
+        name: the file's, without its extensions, or the sheet's. It is the symbol when no column gives one.
         decimal_comma_likely: whether it came from a part of the world where 1.234 may be a thousand and more.
     """
 
     headers: list[str]
-    own_symbols: list[str]
+    name: str
     decimal_comma_likely = False
 
     @abstractmethod
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """The cells of those columns."""
-
-    def file_of_row(self) -> Indices | None:
-        """(rows,) each fetched row's place in `own_symbols`, or None if there is just one file."""
-        return None
 
 
 class ParquetSheet(Sheet):
@@ -52,7 +47,7 @@ class ParquetSheet(Sheet):
         if self._rows > MAX_PRICES:
             raise DataError(f"it has more than the {MAX_PRICES:,} rows that a universe may have. Split it.")
         self._names = file.schema_arrow.names
-        self.headers, self.own_symbols = [name.strip() for name in self._names], [symbol]
+        self.headers, self.name = [name.strip() for name in self._names], symbol
 
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Symbols come dictionary-encoded, which is how Parquet stores them."""
@@ -90,7 +85,7 @@ class FrameSheet(Sheet):
         self._columns = indexes + [column for _, column in frame.items()]
         self.headers = [str(index.name or "") for index in indexes]
         self.headers += [two_level(*h[-2:]) if isinstance(h, tuple) else str(h).strip() for h in frame.columns]
-        self.own_symbols = ["prices"]
+        self.name = "prices"
 
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Columns of mixed Python objects come as text."""

@@ -8,12 +8,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
-from ...arrays import Indices
 from ...errors import DataError
 from .dates import SPELT_DATE, looks_like_date
 from .headers import field_of, plain, two_level
@@ -24,13 +21,10 @@ _LINES_SEARCHED = 100
 _ROWS_BELOW_HEADER = 3  # data starts within this many: a second header and a row of units may come first
 _LINE = re.compile(r"[^\r\n]+")
 _PADDING_BEFORE_QUOTE = re.compile(r'([,;|\t]) +"')
-_FILE_BREAK = "\x1e"
 
 
 @dataclass(frozen=True)
-class Header:
-    """The top of a text table. Files with equal headers can be parsed as one."""
-
+class _Header:
     names: tuple[str, ...]
     delimiter: str
     date_column: int
@@ -55,7 +49,7 @@ def cells_of(line: str, delimiter: str) -> list[str]:
         return [line]
 
 
-def split_text(text: str, date_header: str | None) -> tuple[Header, bytes]:
+def _split_text(text: str, date_header: str | None) -> tuple[_Header, bytes]:
     """A text's header, and all that comes below it as UTF-8.
 
     The header is the last line above the data to name a date column. Failing that it is the line above
@@ -76,7 +70,7 @@ def split_text(text: str, date_header: str | None) -> tuple[Header, bytes]:
     )
 
 
-def _header_at(lines: list[re.Match[str]], at: int, date_header: str | None, named: bool) -> tuple[Header, int] | None:
+def _header_at(lines: list[re.Match[str]], at: int, date_header: str | None, named: bool) -> tuple[_Header, int] | None:
     """The header on line `at` and where its data begins, or None if that line is not one."""
     delimiter = delimiter_of(lines[at][0])
     names = cells_of(lines[at][0], delimiter)
@@ -90,7 +84,7 @@ def _header_at(lines: list[re.Match[str]], at: int, date_header: str | None, nam
             names = _two_levels(rows, date_column) or names
             spare = len(cells) - len(names) if not any(cells[len(names) :]) else 0  # separators that end a row
             names = names[: len(cells)] if not any(names[len(cells) :]) else names
-            return Header((*names, *[""] * spare), delimiter, date_column), below.start()
+            return _Header((*names, *[""] * spare), delimiter, date_column), below.start()
         if _date_column(cells, date_header) is not None:
             break
     return None
@@ -115,32 +109,19 @@ def _two_levels(rows: list[list[str]], date_column: int) -> list[str] | None:
     return None
 
 
-def _joined(pieces: list[bytes], separator: bytes) -> pa.Buffer:
-    """`separator.join(pieces)` in Arrow's memory, which is much quicker to claim in bulk than Python's."""
-    buffer = pa.allocate_buffer(sum(map(len, pieces)) + len(separator) * (len(pieces) - 1))
-    with pa.FixedSizeBufferWriter(buffer) as writer:
-        for at, piece in enumerate(pieces):
-            writer.write(separator if at else b"")
-            writer.write(piece)
-    return buffer
-
-
 class TextSheet(Sheet):
-    """The rows of one or more files that have the same header. Parsing them at once is several times faster."""
+    """Delimited text, parsed each time that columns are fetched."""
 
-    def __init__(self, header: Header, bodies: list[bytes], own_symbols: list[str]) -> None:
-        self.headers, self.own_symbols = list(header.names), own_symbols
-        self.decimal_comma_likely = header.delimiter == ";"
-        self._header, self._bodies = header, bodies
-        self._file_of_row: Indices | None = None
+    def __init__(self, text: str, symbol: str, date_header: str | None) -> None:
+        self._header, self._body = _split_text(text, date_header)
+        self.headers, self.name = list(self._header.names), symbol
+        self.decimal_comma_likely = self._header.delimiter == ";"
         self._misshapen = ""
 
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Every cell comes as text, so that no ticker is taken for a number or for a missing value."""
         names = [str(column) for column in range(len(self.headers))]
-        wanted = [str(column) for column in dict.fromkeys([*columns, self._header.date_column])]
-        file_break = f"\n{self._header.delimiter.join([_FILE_BREAK] * len(names))}\n"
-        text = _joined(self._bodies, file_break.encode())
+        wanted = [str(column) for column in dict.fromkeys(columns)]
         conversion = pyarrow.csv.ConvertOptions(
             include_columns=wanted,
             column_types=dict.fromkeys(wanted, pa.string()),
@@ -151,9 +132,10 @@ class TextSheet(Sheet):
 
         def parse(handler: Any) -> pa.Table:
             block = max(1 << 20, 200 * len(names))
-            reading = pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=handler is None)
+            threads = handler is None and len(self._body) > block
+            reading = pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=threads)
             parsing = pyarrow.csv.ParseOptions(delimiter=self._header.delimiter, invalid_row_handler=handler)
-            return pyarrow.csv.read_csv(text, reading, parsing, conversion)
+            return pyarrow.csv.read_csv(pa.py_buffer(self._body), reading, parsing, conversion)
 
         try:
             table = parse(None)
@@ -162,19 +144,7 @@ class TextSheet(Sheet):
                 table = parse(self._other_width)
             except pa.ArrowInvalid as error:
                 raise DataError(self._misshapen or f"it cannot be read as a table ({error}).") from None
-        if len(self._bodies) > 1:
-            breaks = pc.equal(table[str(self._header.date_column)], _FILE_BREAK).fill_null(False)
-            rows = np.flatnonzero(breaks.to_numpy())
-            if len(rows) != len(self._bodies) - 1:
-                raise DataError("a quotation mark is left open.")
-            self._file_of_row = np.arange(len(rows) + 1).repeat(np.diff(rows, prepend=-1, append=len(table)) - 1)
-            spans = zip([0, *(rows + 1)], [*rows, len(table)], strict=True)
-            table = pa.concat_tables(table.slice(start, stop - start) for start, stop in spans)  # copies nothing
         return [table[str(column)] for column in columns]
-
-    def file_of_row(self) -> Indices | None:
-        """Known once columns have been fetched."""
-        return self._file_of_row
 
     def _other_width(self, row: Any) -> str:
         """A note or footer is skipped. A row of data with cells missing or to spare is an error."""
