@@ -1,7 +1,10 @@
 """A column of dates, however they are spelt, to the exchange's own calendar days."""
 
 import re
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...arrays import Days, Mask
+from ...arrays import Days
 from ...config.universes import ReadOptions
 from ...errors import DataError
 
@@ -22,16 +25,16 @@ _DAY_AND_TIME = re.compile(
     r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?P<day>.*?)"
     r"(?:[ T,]+(?P<time>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?) ?(?P<zone>.*))?$"
 )
-_YEAR_LAST = re.compile(r"\d{1,2}[-/. ]+\d{1,2}[-/. ]")
 _UTC = ("Z", "UTC", "GMT", "+00:00", "+0000", "+00")
 
+_YEAR_FIRST_SHORT = "%y/%m/%d"
 # With every separator turned into a slash.
 _FORMATS = (
     *("%Y/%m/%d", "%Y%m%d", "%Y/%b/%d", "%d%b%Y"),
     *(f"{order}/{year}" for order in ("%d/%m", "%m/%d", "%d/%b", "%b/%d", "%d/%B", "%B/%d") for year in ("%Y", "%y")),
+    _YEAR_FIRST_SHORT,
 )
 _WEEKENDS_TO_TELL = 8
-_YEAR_FIRST_SHORT = "%y/%m/%d"
 _EARLIEST, _LATEST = np.datetime64("1800-01-01"), np.datetime64("2200-01-01")
 
 
@@ -46,12 +49,6 @@ class Stamps:
 
     distinct: Days
     of_row: np.ndarray[tuple[int], np.dtype[np.int32]]
-    order_inferred: bool = False
-
-    def settle_the_order(self) -> Mask:
-        """(rows,) those that read only one way, day first or month first."""
-        day = (self.distinct.astype("datetime64[D]") - self.distinct.astype("datetime64[M]")).astype(np.int64) + 1
-        return np.asarray(day > 12)[self.of_row]
 
 
 def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
@@ -59,7 +56,17 @@ def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     encoded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
-    distinct, inferred = encoded.dictionary, False
+    local = _local_times(encoded.dictionary, options)
+    if (wild := local[(local < _EARLIEST) | (local > _LATEST)]).size:
+        raise DataError(f"a date reads as {wild[0]}. Correct it, or set `date_format`, such as '%d/%m/%Y'.")
+    _refuse_half_swapped(local[~np.isnat(local)].astype("datetime64[D]"))
+    return Stamps(local, encoded.indices.to_numpy())
+
+
+def _local_times(distinct: pa.Array, options: ReadOptions) -> Days:
+    if pa.types.is_string(distinct.type) and options.date_format is None:
+        with suppress(pa.ArrowInvalid):  # Arrow reads only 2024-01-31, but far faster than pandas
+            return np.asarray(distinct.cast(pa.date32()).to_numpy(zero_copy_only=False), "datetime64[s]")
     if pa.types.is_timestamp(distinct.type) or pa.types.is_date(distinct.type):
         stamps = pd.DatetimeIndex(distinct.to_pandas(date_as_object=False))
         in_utc = str(stamps.tz) in _UTC
@@ -67,21 +74,19 @@ def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
     else:
         numeric = pa.types.is_floating(distinct.type) or pa.types.is_integer(distinct.type)
         texts = [f"{x:.6f}" if numeric and x is not None else str(x or "").strip() for x in distinct.to_pylist()]
-        stamps, in_utc = _parse(texts, options.date_format)
-        inferred = options.date_format is None and any(map(_YEAR_LAST.match, texts))
-    local = (_to_exchange_time(stamps, options.timezone) if in_utc else stamps).to_numpy("datetime64[s]")
-    if (wild := local[(local < _EARLIEST) | (local > _LATEST)]).size:
-        raise DataError(f"a date reads as {wild[0]}. Correct it, or set `date_format`, such as '%d/%m/%Y'.")
-    _refuse_half_swapped(local[~np.isnat(local)].astype("datetime64[D]"))
-    return Stamps(local, encoded.indices.to_numpy(), inferred)
+        stamps, in_utc = _parse(tuple(texts), options.date_format)
+    return (_to_exchange_time(stamps, options.timezone) if in_utc else stamps).to_numpy("datetime64[s]")
 
 
 def _refuse_half_swapped(dates: Days) -> None:
     """A spreadsheet in another locale swaps day and month wherever it can. Only those dates then fall on weekends."""
+    closed = ~np.is_busday(dates)
+    if closed.sum() < _WEEKENDS_TO_TELL:
+        return
     months, years = dates.astype("datetime64[M]"), dates.astype("datetime64[Y]")
     day, month = (dates - months).astype(np.int64), months - years  # both from 0
-    could_swap, closed = day < 12, ~np.is_busday(dates)
-    if closed.sum() >= _WEEKENDS_TO_TELL and (~could_swap).sum() >= closed.sum() and not closed[~could_swap].any():
+    could_swap = day < 12
+    if (~could_swap).sum() >= closed.sum() and not closed[~could_swap].any():
         swapped = (years + day.astype("timedelta64[M]")).astype("datetime64[D]") + month.astype(np.int64).astype(
             "m8[D]"
         )
@@ -92,7 +97,8 @@ def _refuse_half_swapped(dates: Days) -> None:
             )
 
 
-def _parse(texts: list[str], date_format: str | None) -> tuple[pd.DatetimeIndex, bool]:
+@lru_cache(maxsize=8)  # most files of a folder have the same dates
+def _parse(texts: tuple[str, ...], date_format: str | None) -> tuple[pd.DatetimeIndex, bool]:
     """The times as written, with any zone left off, and whether that zone was UTC."""
     is_date = np.array([looks_like_date(text) for text in texts], dtype=bool)
     dated = pd.Series(texts, dtype=object)[is_date]
@@ -137,23 +143,34 @@ def _by_format(days: "pd.Series[str]", date_format: str) -> "pd.Series[pd.Timest
     return stamps
 
 
+def _fits(day: str, date_format: str) -> bool:
+    try:
+        return bool(time.strptime(day, date_format))
+    except ValueError:
+        return False
+
+
+def _reading(days: "pd.Series[str]", date_format: str) -> "pd.Series[pd.Timestamp]":
+    stamps = pd.to_datetime(days, format=date_format, errors="coerce")
+    if "%y" in date_format:  # a short year must not land in the future
+        return stamps.where(stamps.dt.year <= pd.Timestamp.now().year + 1)
+    return stamps
+
+
 def _by_only_format(days: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
     """The dates under the one format that fits them all. Two that fit, and disagree, are refused."""
     slashed = days.str.replace(r"[-/., ]+", "/", regex=True).str.strip("/")
-    readings = {}
-    for date_format in (*_FORMATS, _YEAR_FIRST_SHORT):
-        stamps = pd.to_datetime(slashed, format=date_format, errors="coerce")
-        if "%y" in date_format:  # a short year must not land in the future
-            stamps = stamps.where(stamps.dt.year <= pd.Timestamp.now().year + 1)
-        if date_format.startswith("%Y/") and stamps.notna().all():
-            return stamps
-        readings[date_format] = stamps
-    fitting = {name: stamps for name, stamps in readings.items() if stamps.notna().all()}
+    fitting = {}
+    for date_format in _FORMATS:
+        if _fits(slashed.iloc[0], date_format) and (stamps := _reading(slashed, date_format)).notna().all():
+            if date_format.startswith("%Y/"):
+                return stamps
+            fitting[date_format] = stamps
     spans = {name: stamps.max() - stamps.min() for name, stamps in fitting.items()}
     if _YEAR_FIRST_SHORT in spans and spans[_YEAR_FIRST_SHORT] > min(spans.values()):
         del fitting[_YEAR_FIRST_SHORT]  # it took the days for years, and scattered them over decades
     if not fitting:
-        nearest = max(readings.values(), key=lambda stamps: stamps.count())
+        nearest = max((_reading(slashed, form) for form in _FORMATS), key=lambda stamps: stamps.count())
         raise DataError(
             f"the date '{days[nearest.isna()].iloc[0]}' is impossible, or is not spelt like the others. "
             "Correct it, or set `date_format`, such as '%d/%m/%Y'."

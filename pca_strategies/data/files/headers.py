@@ -67,6 +67,7 @@ _PAIR = re.compile(r"\('(.*)', '(.*)'\)")  # how pandas flattens two header leve
 _JOINT = re.compile(r"[._ ]")
 
 
+@lru_cache(maxsize=1024)
 def plain(header: str) -> str:
     """`header` in the form that the aliases have."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header).lower()))
