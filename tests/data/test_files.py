@@ -86,6 +86,12 @@ def test_saved_forms(read, form):
     assert_closes(read(SAVED_FORMS[form]))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("symbol", ["Société Générale", "MÜV2", "£ fund", "Ørsted – B"])
+def test_symbols_keep_their_letters_in_every_encoding(read, symbol, encoding):
+    assert list(read(f"date,{symbol}\n2021-01-04,5\n".encode(encoding)).symbols) == [symbol]
+
+
 def test_opens_are_scaled_like_the_adjusted_close(read):
     pd.testing.assert_frame_equal(read(TEXT).open, CLOSES * 2, check_freq=False)
 

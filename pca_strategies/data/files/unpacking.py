@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
+from charset_normalizer import from_bytes
 
 from ...errors import DataError
 from .workbooks import check_extent, sheets_as_text
@@ -30,7 +31,7 @@ _OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 _TABLES = (".csv", ".tsv", ".txt", *_PARQUET, *_WORKBOOKS)
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]  # left open, Windows-1252 passes for its neighbours
 
 
 @dataclass(frozen=True)
@@ -117,11 +118,7 @@ def _parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
         return [Part(name, stem(name), data)]
     if name.lower().endswith(_WORKBOOKS):
         return _workbook_parts(name, data, sheet, limit)
-    import charset_normalizer
-
-    decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
+    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
     if decoded is None:
         raise DataError("it is not text in a known encoding. Save it as UTF-8 CSV, Parquet or Excel.")
     return [Part(name, stem(name), str(decoded))]
