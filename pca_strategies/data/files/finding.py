@@ -42,7 +42,7 @@ def file_hashes(path: str, exclude: list[str]) -> dict[str, str]:
 
 
 def file_hash(file: Path) -> str:
-    """Its SHA-256."""
+    """The SHA-256 of its bytes as stored, in hexadecimal."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 

@@ -88,7 +88,7 @@ def field_of(header: str) -> Field | None:
 
 
 def two_level(upper: object, lower: object) -> str:
-    """One header for a column that has two."""
+    """Two levels of header as one, spelt as pandas flattens them."""
     return f"('{upper}', '{lower}')"
 
 

@@ -23,7 +23,7 @@ FindLayout = Callable[[list[str], ReadOptions], "Layout"]
 
 @dataclass(frozen=True)
 class Layout:
-    """Places of columns.
+    """Which columns hold what, each by its place among the headers.
 
     Attributes:
         series: the columns of each symbol's fields. The key is None if the rows or the file name the symbol.

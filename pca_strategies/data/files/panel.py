@@ -20,7 +20,7 @@ from .records import Records
 
 @dataclass
 class _Rows:
-    """One sheet's records, each with its cell in the flattened panel and its fields made alike."""
+    """One sheet's records, each with its cell in the flattened panel."""
 
     cells: Indices
     values: dict[str, Floats]

@@ -45,21 +45,21 @@ def _layout(ranges: bool) -> FindLayout:
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions, ranges: bool = False) -> Prices:
     """The prices in a DataFrame, with highs and lows if `ranges` asks for them."""
-    with _blaming("the DataFrame"):
+    with _errors_prefixed("the DataFrame"):
         return build_prices([read_records(FrameSheet(frame), options, _layout(ranges))], options)
 
 
 def read_files(path: str, options: ReadOptions, ranges: bool = False) -> Prices:
-    """The same for all the files at `path`."""
+    """The prices in all the files at `path`, with highs and lows if `ranges` asks for them."""
     sheets = _read_sheets(path, options, _layout(ranges))
-    with _blaming(path):
+    with _errors_prefixed(path):
         return build_prices(sheets, options)
 
 
 def read_series(path: str, options: ReadOptions) -> pd.DataFrame:
     """Dated numbers of any sign at `path`, as dates × series."""
     sheets = _read_sheets(path, options, series_layout)
-    with _blaming(path):
+    with _errors_prefixed(path):
         return build_series(sheets, options)
 
 
@@ -68,11 +68,11 @@ def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> li
     sheets: list[Records] = []
     problems: list[str] = []
     for file in find_files(path, options.exclude):
-        with _noting(str(file), problems):
+        with _errors_collected(str(file), problems):
             parts = unpack(file, options.sheet)
             for part in parts:
                 if len(parts) == 1 or not excluded(part.label, options.exclude):
-                    with _noting(str(file) if len(parts) == 1 else f"{file}: {part.label}", problems):
+                    with _errors_collected(str(file) if len(parts) == 1 else f"{file}: {part.label}", problems):
                         sheets.append(read_records(_sheet(part, options), options, find_layout))
     if len(problems) == 1 and user_path(path).is_file():
         raise DataError(problems[0])
@@ -93,7 +93,7 @@ def _sheet(part: Part, options: ReadOptions) -> Sheet:
 
 
 @contextmanager
-def _blaming(label: str) -> Iterator[None]:
+def _errors_prefixed(label: str) -> Iterator[None]:
     try:
         yield
     except DataError as error:
@@ -101,7 +101,7 @@ def _blaming(label: str) -> Iterator[None]:
 
 
 @contextmanager
-def _noting(label: str, problems: list[str]) -> Iterator[None]:
+def _errors_collected(label: str, problems: list[str]) -> Iterator[None]:
     try:
         yield
     except DataError as error:

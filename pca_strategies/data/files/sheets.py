@@ -31,7 +31,7 @@ class Sheet(ABC):
 
     @abstractmethod
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
-        """The cells of those columns."""
+        """Whole columns, by their places in `headers`. Each call may read the source again."""
 
 
 class ParquetSheet(Sheet):
@@ -66,7 +66,7 @@ class ParquetSheet(Sheet):
             raise _damaged(error) from None
 
     def as_csv(self) -> str:
-        """Every column, for a small table."""
+        """The table as text. It decodes every column, so it suits only small ones."""
         return str(pa.table(self.fetch(range(len(self._names))), self._names).to_pandas().to_csv(index=False))
 
 

@@ -32,7 +32,7 @@ class _Header:
 
 @lru_cache(maxsize=256)
 def delimiter_of(line: str) -> str:
-    """The separator of a header line."""
+    """The separator of a header line, or a comma if it has none."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     try:
