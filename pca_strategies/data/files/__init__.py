@@ -1,6 +1,6 @@
 """Price files as vendors export them and people save them.
 
-finding -> unpacking -> sheets (text, Parquet, DataFrame) -> layout -> records -> panel
+finding -> unpacking -> sheets (text, Parquet, DataFrame) -> shape -> layout -> records -> panel
 """
 
 from .reader import read_files, read_frame, read_prices, read_series

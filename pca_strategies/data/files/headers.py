@@ -5,6 +5,9 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from ...errors import DataError
+
+Headers = dict[int, str]
 Field = Literal[
     "date",
     "time",
@@ -65,6 +68,8 @@ _MEANINGS = {
 _NUMBERING_OR_UNIT = re.compile(r"^\d+\. |\s*[(\[][^)\]]*[)\]]\s*$")  # as in "4. close" and "Close (USD)"
 _PAIR = re.compile(r"\('(.*)', '(.*)'\)")  # how pandas flattens two header levels
 _JOINT = re.compile(r"[._ ]")
+_TICKER = re.compile(r"[$^]?[A-Z0-9][A-Z0-9&=./:-]{0,14}(?: [A-Z]{1,2})?")
+_LISTING = re.compile(r"(?!CLOSE)[A-Z]{1,5}(?:[. ][A-Z]{1,2})+")  # NAV.L is a ticker in London, not L's price
 
 
 @lru_cache(maxsize=1024)
@@ -96,8 +101,42 @@ def split_header(header: str) -> tuple[str, str] | None:
     """(symbol, field's header) for one that names both, such as AAPL.Close or ('Close', 'AAPL')."""
     if pair := _PAIR.fullmatch(header):
         halves = [(pair[1], pair[2])]
+    elif _LISTING.fullmatch(header):
+        return None
     else:
         halves = [(header[: joint.start()], header[joint.end() :]) for joint in _JOINT.finditer(header)]
     readings = [(a, b) for left, right in halves for a, b in ((left, right), (right, left)) if a and meaning(b)]
     # OPEN and LOW are tickers too, so a half in capitals is the symbol. "Adj Close" is longer than "Close".
     return max(readings, key=lambda reading: (not reading[1].isupper(), len(reading[1])), default=None)
+
+
+def could_be_ticker(header: str) -> bool:
+    """Whether `header` is written as tickers are. The name of a field must also be short: NAV, but not VOLUME."""
+    return bool(_TICKER.fullmatch(header)) and (not meaning(header) or (len(plain(header)) <= 5 and header != "CLOSE"))
+
+
+def has_price(headers: Headers) -> bool:
+    """Whether any names a close, adjusted or not."""
+    return any(field_of(name) in ("close", "adj_close") for name in headers.values())
+
+
+def named(headers: Headers, wanted: str, setting: str) -> int:
+    """The column that `setting` calls `wanted`. An exact match wins, since date and DATE may both be there."""
+    if matches := [at for at, name in headers.items() if plain(name) == plain(wanted)]:
+        return min(matches, key=lambda at: headers[at] != wanted)
+    raise DataError(f"it has no column '{wanted}'. Set `{setting}` to one of {listed(headers)}.")
+
+
+def best(headers: Headers, field: Field, setting: str | None) -> int | None:
+    """The column best named for `field`. A tie is an error if a `setting` can settle it, else the first wins."""
+    ranks = {at: found[1] for at, name in headers.items() if (found := meaning(name)) and found[0] == field}
+    tied = {at: headers[at] for at, rank in ranks.items() if rank == min(ranks.values())}
+    if len(tied) > 1 and setting:
+        raise DataError(f"{listed(tied)} could each be the {field.replace('_', ' ')}. Set `{setting}`.")
+    return next(iter(tied), None)
+
+
+def listed(headers: Headers) -> str:
+    """The first few, quoted, for a message."""
+    names = [repr(name[:30]) for name in headers.values()]
+    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "") or "no other columns"

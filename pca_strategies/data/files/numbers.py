@@ -34,6 +34,13 @@ def has_number(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.match_substring_regex(cells.cast(pa.string()), r"^\W*[A-Z]{0,3}\W*\d[^a-df-zA-Z]*$").fill_null(False)
 
 
+def number_texts(cells: pa.ChunkedArray) -> tuple[list[str], int]:
+    """The cells that are numbers with either decimal mark, as bare text, and how many others are not blank."""
+    text = _bare(cells).drop_null()
+    numbers = text.filter(pc.match_substring_regex(text, "|".join(map(_pattern, _MARKS))))
+    return numbers.to_pylist(), len(text) - len(numbers)
+
+
 def read_numbers(columns: list[pa.ChunkedArray], decimal: str | None, decimal_comma_likely: bool) -> list[Floats]:
     """Each column as floats, NaN where blank. All the columns together settle which mark is the decimal."""
     if decimal != "comma" and not decimal_comma_likely:

@@ -54,7 +54,7 @@ def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) ->
 
 
 def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Records:
-    layout = find_layout(sheet.headers, options)
+    layout = find_layout(sheet, options)
     for symbol in options.exclude:
         layout.series.pop(symbol, None)
     numeric = list(dict.fromkeys(at for fields in layout.series.values() for at in fields.values()))

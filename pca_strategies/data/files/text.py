@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from ...errors import DataError
 from .dates import SPELT_DATE, looks_like_date
-from .headers import field_of, plain, two_level
+from .headers import could_be_ticker, field_of, plain, two_level
 from .sheets import Sheet
 
 _DELIMITERS = ",\t;| "
@@ -74,27 +74,31 @@ def _header_at(lines: list[re.Match[str]], at: int, date_header: str | None, nam
     """The header on line `at` and where its data begins, or None if that line is not one."""
     delimiter = delimiter_of(lines[at][0])
     names = cells_of(lines[at][0], delimiter)
-    date_column = _date_column(names, date_header) if named else 0
-    if date_column is None or len(names) < 2 or any(map(SPELT_DATE.match, names)):
+    places = _date_columns(names, date_header) if named else [0]
+    if not places or len(names) < 2 or any(map(SPELT_DATE.match, names)):
         return None
+    # If DAY is a ticker, the dates may be in a first column with no name, right below.
+    first = [0] if all(could_be_ticker(names[place]) for place in places) and not looks_like_date(names[0]) else []
     for below in lines[at + 1 : at + 1 + (_ROWS_BELOW_HEADER if named else 1)]:
         cells = cells_of(below[0], delimiter)
-        if len(cells) > max(date_column, 1) and looks_like_date(cells[date_column]):
+        tried = places + first if below is lines[at + 1] else places
+        dated = [place for place in tried if len(cells) > max(place, 1) and looks_like_date(cells[place])]
+        if dated:
+            date_column = min(dated, key=lambda place: not SPELT_DATE.match(cells[place]))
             rows = [cells_of(line[0], delimiter) for line in lines[max(at - 2, 0) :] if line.end() < below.end()]
             names = _two_levels(rows, date_column) or names
             spare = len(cells) - len(names) if not any(cells[len(names) :]) else 0  # separators that end a row
             names = names[: len(cells)] if not any(names[len(cells) :]) else names
             return _Header((*names, *[""] * spare), delimiter, date_column), below.start()
-        if _date_column(cells, date_header) is not None:
+        if _date_columns(cells, date_header):
             break
     return None
 
 
-def _date_column(names: list[str], date_header: str | None) -> int | None:
+def _date_columns(names: list[str], date_header: str | None) -> list[int]:
     if date_header:
-        return next((at for at, name in enumerate(names) if plain(name) == plain(date_header)), None)
-    fields = [field_of(name) for name in names]
-    return next((fields.index(field) for field in ("date", "time") if field in fields), None)
+        return [at for at, name in enumerate(names) if plain(name) == plain(date_header)]
+    return [at for field in ("date", "time") for at, name in enumerate(names) if field_of(name) == field]
 
 
 def _two_levels(rows: list[list[str]], date_column: int) -> list[str] | None:

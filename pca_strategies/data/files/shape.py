@@ -1,0 +1,149 @@
+"""Which column has the dates, and whether the symbols are in a column, in the headers or in neither.
+
+A header such as NAV, SYM or DAY is a field in one file and a ticker in the next. The other headers and the cells
+tell which, and where they do not the file is refused.
+"""
+
+from dataclasses import dataclass
+
+from ...config.universes import ReadOptions
+from ...errors import DataError
+from .contents import DAY_NUMBERS, Content, bar_evidence, content, date_evidence, is_row_index
+from .headers import Headers, best, could_be_ticker, field_of, has_price, listed, meaning, named, plain
+from .sheets import Sheet
+
+IN_HEADERS = "headers"  # the `symbol_column` of a wide table
+_NOT_SYMBOLS = ("year", "month", "weekday", "total", "average")  # unless in capitals
+_INDEX_HEADERS = ("", "index", "indexlevel0", "unnamed0")
+_TICKERS_TO_TELL = 10  # fewer could be one symbol's figures, such as AUM and EPS
+_COLUMNS_EXAMINED = 20
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The place of the dates, that of the symbols if they have a column, and all the headers that may hold data."""
+
+    date: int
+    symbol: int | None
+    wide: bool
+    headers: Headers
+
+
+def find_shape(sheet: Sheet, options: ReadOptions, needs_price: bool) -> Shape:
+    """Without `needs_price`, a table with no price among its fields is taken to have a series in each column."""
+    date = _date(sheet, options)
+    headers = {at: name for at, name in enumerate(sheet.headers) if at != date and not _is_skipped(sheet, at)}
+    if options.symbol_column == IN_HEADERS and IN_HEADERS not in headers.values():
+        return Shape(date, None, True, headers)
+    if options.symbol_column is not None:
+        return Shape(date, named(headers, options.symbol_column, "symbol_column"), False, headers)
+
+    fields = {at: name for at, name in headers.items() if meaning(name)}
+    certain = {at: name for at, name in fields.items() if not could_be_ticker(name)}
+    crowded = len(headers) > max(20, 10 * len(fields)) and all(map(str.isupper, fields.values()))
+    if certain == fields or "symbol" in map(field_of, certain.values()) or (has_price(certain) and not crowded):
+        symbol = best(headers, "symbol", "symbol_column")
+        wide = symbol is None and options.price_column is None and (crowded or _lacks_fields(headers, needs_price))
+        return Shape(date, symbol, wide, headers)
+
+    held = _contents(sheet, date, headers)
+    labelled = any(field_of(headers[at]) == "symbol" and held[at] == "labels" for at in held)
+    if not labelled and not options.price_column and (crowded or _is_wide(sheet, headers, held, options, needs_price)):
+        return Shape(date, None, True, headers)
+    unpriced = {at: name for at, name in headers.items() if held.get(at) != "prices"}
+    return Shape(date, best(unpriced, "symbol", "symbol_column"), False, headers)
+
+
+def _date(sheet: Sheet, options: ReadOptions) -> int:
+    headers = dict(enumerate(sheet.headers))
+    if options.date_column is not None:
+        first = named(headers, options.date_column, "date_column")
+        places = [first, *(at for at, name in headers.items() if name == headers[first] and at != first)]
+    else:
+        places = _date_places(headers)
+    date = places[0]
+    certain_price = has_price({at: name for at, name in headers.items() if not could_be_ticker(name)})
+    doubted = could_be_ticker(headers[date]) and (len(headers) > 20 or not certain_price)
+    if doubted and len(places) > 1:
+        evidence = dict(zip(places, map(date_evidence, sheet.fetch(places)), strict=True))
+        date = max(places, key=evidence.__getitem__)
+        rivals = {at: headers[at] for at in places if evidence[at] == evidence[date]}
+        if evidence[date] == DAY_NUMBERS and len(rivals) > 1 and could_be_ticker(headers[date]):
+            raise DataError(f"{listed(rivals)} could each be the date. Give it its own name, and set `date_column`.")
+    twins = [at for at, name in headers.items() if at != date and name and name.partition(".")[0] == headers[date]]
+    if twins and (not could_be_ticker(headers[date]) or max(map(date_evidence, sheet.fetch(twins))) > DAY_NUMBERS):
+        raise DataError(f"it has several columns called {headers[date]}. Join them on one, or give each its own file.")
+    return date
+
+
+def _date_places(headers: Headers) -> list[int]:
+    """The columns whose headers allow them to be the date, likeliest first."""
+    ranked = sorted((*found, at) for at, name in headers.items() if (found := meaning(name)))
+    places = [at for field, _, at in ranked if field in ("date", "time")]
+    places += [at for at, name in headers.items() if plain(name) in _INDEX_HEADERS]
+    if headers and not meaning(headers[0]) and 0 not in places:
+        places.append(0)
+    if not places:
+        raise DataError(f"no column is clearly the date among {listed(headers)}. Set `date_column`.")
+    return places
+
+
+def _is_skipped(sheet: Sheet, at: int) -> bool:
+    name = sheet.headers[at]
+    if plain(name) in _INDEX_HEADERS:
+        return not could_be_ticker(name) or is_row_index(sheet.fetch([at])[0], leftmost=at == 0)
+    return name.lower() in _NOT_SYMBOLS and not name.isupper()
+
+
+def _lacks_fields(headers: Headers, needs_price: bool) -> bool:
+    """Whether there is no price, and too few other fields for the table to be one symbol's."""
+    fields = [name for name in headers.values() if meaning(name)]
+    few = (len(fields) < 3 and all(map(str.isupper, fields))) or 10 * len(fields) < len(headers)
+    return bool(headers) and not has_price(headers) and (few or not needs_price)
+
+
+def _contents(sheet: Sheet, date: int, headers: Headers) -> dict[int, Content]:
+    """Of the columns that would hold labels if they were fields, and of the first few that are no field."""
+    tickers = [at for at, name in headers.items() if could_be_ticker(name)]
+    places = [at for at in tickers if field_of(headers[at]) in ("symbol", "date", "time")]
+    places += [at for at in tickers if not meaning(headers[at])][:_COLUMNS_EXAMINED]
+    if not places:
+        return {}
+    dates, *columns = sheet.fetch([date, *places])
+    return {at: content(cells, dates) for at, cells in zip(places, columns, strict=True)}
+
+
+def _is_wide(sheet: Sheet, headers: Headers, held: dict[int, Content], options: ReadOptions, needs_price: bool) -> bool:
+    """Whether the headers that could be fields or tickers are tickers."""
+    fields = {at: field for at, name in headers.items() if (field := field_of(name))}
+    if any(held.get(at) == "prices" for at in fields):
+        return True
+    if _lacks_fields(headers, needs_price) and not any(
+        fields[at] == "symbol" and held.get(at) == "one code" for at in fields
+    ):
+        return True
+    tickers = [
+        name
+        for at, name in headers.items()
+        if could_be_ticker(name) and (held.get(at) == "unclear" if at in fields else held.get(at) != "labels")
+    ]
+    low, high = best(headers, "low", None), best(headers, "high", None)
+    if (low is None) != (high is None):  # bars have both
+        tickers += [headers[at] for at in (low, high) if at is not None and could_be_ticker(headers[at])]
+    if not tickers:
+        return False
+    inner = next((at for field in ("close", "open") if (at := best(headers, field, None)) is not None), None)
+    bars = "no"
+    if low is not None and high is not None and inner is not None:
+        bars = bar_evidence(sheet, low, inner, high, options.decimal)
+    if bars == "yes":
+        return False
+    if bars == "no" and len(tickers) >= _TICKERS_TO_TELL:
+        return True
+    doubtful = {at: headers[at] for at in fields if could_be_ticker(headers[at])}
+    setting = "symbol_column" if "symbol" in fields.values() and not has_price(headers) else "price_column"
+    raise DataError(
+        f"it may have a column for each symbol, or {listed(doubtful)} may be the name of a field. If every column is "
+        f"a symbol, as {tickers[0]} could be, set `symbol_column: {IN_HEADERS}`. If not, set `{setting}`, or write "
+        "the names of the fields in lower case."
+    )
