@@ -360,6 +360,22 @@ def test_a_damaged_file_gives_prices_or_a_clear_error(tmp_path_factory, content,
     assert outcome
 
 
+@settings(max_examples=100)
+@given(
+    st.sampled_from([form for form in SAVED_FORMS.values() if isinstance(form, str)]),
+    st.lists(st.integers(0, 15), max_size=3),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_empty_lines_line_ends_and_encodings_change_nothing(tmp_path_factory, text, gaps, line_end, encoding):
+    lines = text.splitlines()
+    for at in gaps:
+        lines.insert(at, "")
+    path = tmp_path_factory.getbasetemp() / "resaved.csv"
+    path.write_bytes(line_end.join(lines).encode(encoding))
+    assert_closes(ps.read_prices(path))
+
+
 def test_vendors_exports(reference):
     expected = pd.read_csv(reference / "data/wild/expected.csv", parse_dates=["first_date", "last_date"])
     for file, rows in expected.groupby("file"):
