@@ -236,6 +236,11 @@ def test_symbols_that_are_dropped_or_doubled_are_named(read):
     assert (dropped.endswith(": A."), doubled.endswith("BRK-B, BRK.B.")) == (True, True)
 
 
+@pytest.mark.parametrize("twin", ["né", "NÉ.", "NE\u0301", "\uff2eÉ"])
+def test_symbols_that_only_look_the_same_are_named(read, twin):
+    assert "spelt nearly alike" in read(f"date,symbol,close\n2021-01-04,NÉ,5\n2021-01-05,{twin},6").notes[0]
+
+
 def test_prices_that_are_not_real_are_missing(read):
     cells = ["1.5", "", "0", "-2", "inf", "null", "#N/A", "."]
     text = "date,A,B\n" + "".join(f"2021-01-{day + 10},{cell},1\n" for day, cell in enumerate(cells))

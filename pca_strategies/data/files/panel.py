@@ -1,5 +1,6 @@
 """Records from any number of sheets, laid out as one panel of dates × symbols."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -74,8 +75,9 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
         notes.append(f"Left out for having no price above zero: {some_of(empty)}.")
     if len(symbols) > 2 and all(own.named_by == "files" for own in sheets) and _share_a_phrase(symbols):
         notes.append(f"The symbols are the files' names, such as '{symbols[0]}'. Name each file by its ticker alone.")
-    spellings = Counter(map(symbol_key, symbols[columns]))
-    if twins := [symbol for symbol in symbols[columns] if spellings[symbol_key(symbol)] > 1]:
+    keys = {symbol: symbol_key(unicodedata.normalize("NFKC", symbol).rstrip(".")) for symbol in symbols[columns]}
+    spellings = Counter(keys.values())
+    if twins := [symbol for symbol, key in keys.items() if spellings[key] > 1]:
         notes.append(f"These are traded as separate symbols, though they are spelt nearly alike: {some_of(twins)}.")
     priced = real[:, columns].any(axis=1)
     if not priced.any():
