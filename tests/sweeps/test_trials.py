@@ -253,7 +253,7 @@ assert ps.sweep(config, workers=1).trials["final_equity"][1] == ps.run(config)["
 
 def test_the_headline_grid_on_real_prices(reference):
     config = {"universes": {"sp500": {"path": reference / "data/prices/sp500.parquet"}}}
-    result = ps.sweep(config | {"sweep": {"strategy.n_factors": [1, 5, 10]}})
+    result = ps.sweep(config | {"strategy": {"max_gap": 0}, "sweep": {"strategy.n_factors": [1, 5, 10]}})
     expected = pd.read_csv(reference / "expected/sp500_daily.csv")["equity"].iloc[-1]
     assert result.trials["final_equity"][1] == pytest.approx(expected, rel=1e-9)
     assert result["sp500"].summary["conclusion"] == "loss"
