@@ -1,11 +1,12 @@
 """A column of dates, however they are spelt, to the exchange's own calendar days."""
 
 import re
-import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from itertools import compress, repeat
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ _DAY_AND_TIME = re.compile(
     r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?P<day>.*?)"
     r"(?:[ T,]+(?P<time>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?) ?(?P<zone>.*))?$"
 )
+_SEPARATORS = re.compile(r"[-/., ]+")
 _UTC = ("Z", "UTC", "GMT", "+00:00", "+0000", "+00")
 
 _YEAR_FIRST_SHORT = "%y/%m/%d"
@@ -35,6 +37,8 @@ _FORMATS = (
     _YEAR_FIRST_SHORT,
 )
 _WEEKENDS_TO_TELL = 8
+_DATES_REMEMBERED = 1 << 15  # over a century of trading days
+_NOT_A_TIME = int(np.datetime64("NaT", "s").view(np.int64))
 _EARLIEST, _LATEST = np.datetime64("1800-01-01"), np.datetime64("2200-01-01")
 
 
@@ -52,20 +56,39 @@ class Stamps:
 
 
 def read_dates(cells: pa.ChunkedArray, options: ReadOptions) -> Stamps:
+    """Columns that are equal share their result, so it must not be changed."""
+    if pa.types.is_string(cells.type) and cells.num_chunks == 1 and len(cells) <= _DATES_REMEMBERED:
+        text = cells.chunk(0)
+        buffers = tuple(None if buffer is None else buffer.to_pybytes() for buffer in text.buffers())
+        return _remembered(buffers, text.offset, len(text), options.date_format, options.timezone)
+    return _stamps(cells, options.date_format, options.timezone)
+
+
+@lru_cache(maxsize=16)  # most files of a folder have the same dates, byte for byte, and then need no parsing
+def _remembered(
+    buffers: tuple[bytes | None, ...], offset: int, rows: int, date_format: str | None, timezone: str | None
+) -> Stamps:
+    wrapped = [None if buffer is None else pa.py_buffer(buffer) for buffer in buffers]
+    text = pa.Array.from_buffers(pa.string(), rows, wrapped, offset=offset)
+    return _stamps(pa.chunked_array([text]), date_format, timezone)
+
+
+def _stamps(cells: pa.ChunkedArray, date_format: str | None, timezone: str | None) -> Stamps:
     """Only distinct values are parsed: a long file repeats each date once per symbol."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     encoded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
-    local = _local_times(encoded.dictionary, options)
+    local = _local_times(encoded.dictionary, date_format, timezone)
     if (wild := local[(local < _EARLIEST) | (local > _LATEST)]).size:
         raise DataError(f"a date reads as {wild[0]}. Correct it, or set `date_format`, such as '%d/%m/%Y'.")
     _refuse_half_swapped(local[~np.isnat(local)].astype("datetime64[D]"))
     return Stamps(local, encoded.indices.to_numpy())
 
 
-def _local_times(distinct: pa.Array, options: ReadOptions) -> Days:
-    if pa.types.is_string(distinct.type) and options.date_format is None:
+def _local_times(distinct: pa.Array, date_format: str | None, timezone: str | None) -> Days:
+    if pa.types.is_string(distinct.type) and date_format is None:
         with suppress(pa.ArrowInvalid):  # Arrow reads only 2024-01-31, but far faster than pandas
+            distinct[:1].cast(pa.date32())  # failing on a whole column is slow
             return np.asarray(distinct.cast(pa.date32()).to_numpy(zero_copy_only=False), "datetime64[s]")
     if pa.types.is_timestamp(distinct.type) or pa.types.is_date(distinct.type):
         stamps = pd.DatetimeIndex(distinct.to_pandas(date_as_object=False))
@@ -74,8 +97,8 @@ def _local_times(distinct: pa.Array, options: ReadOptions) -> Days:
     else:
         numeric = pa.types.is_floating(distinct.type) or pa.types.is_integer(distinct.type)
         texts = [f"{x:.6f}" if numeric and x is not None else str(x or "").strip() for x in distinct.to_pylist()]
-        stamps, in_utc = _parse(tuple(texts), options.date_format)
-    return (_to_exchange_time(stamps, options.timezone) if in_utc else stamps).to_numpy("datetime64[s]")
+        stamps, in_utc = _parse(tuple(texts), date_format)
+    return (_to_exchange_time(stamps, timezone) if in_utc else stamps).to_numpy("datetime64[s]")
 
 
 def _refuse_half_swapped(dates: Days) -> None:
@@ -97,28 +120,45 @@ def _refuse_half_swapped(dates: Days) -> None:
             )
 
 
-@lru_cache(maxsize=8)  # most files of a folder have the same dates
+@lru_cache(maxsize=_DATES_REMEMBERED)  # files that start or end on other days still share most of their dates
+def _split(text: str) -> tuple[str, str | None, str | None] | None:
+    """The day, the time and the zone as written, or None if `text` is no date."""
+    if not looks_like_date(text):
+        return None
+    parts = _DAY_AND_TIME.search(text)
+    assert parts
+    return parts["day"], parts["time"], parts["zone"]
+
+
+@lru_cache(maxsize=8)  # Parquet files and DataFrames may give the same dates as numbers
 def _parse(texts: tuple[str, ...], date_format: str | None) -> tuple[pd.DatetimeIndex, bool]:
     """The times as written, with any zone left off, and whether that zone was UTC."""
-    is_date = np.array([looks_like_date(text) for text in texts], dtype=bool)
-    dated = pd.Series(texts, dtype=object)[is_date]
-    stamps: pd.Series[Any]
-    in_utc = False
-    if dated.empty:
-        stamps = pd.Series([], dtype="datetime64[s]")
-    elif date_format is None and all(map(_COUNTED_DATE.fullmatch, dated)):
-        stamps, in_utc = _from_counts(dated.astype(float))
-    else:
-        parts = dated.str.extract(_DAY_AND_TIME)
+    parts = list(map(_split, texts))
+    is_date = list(map(bool, parts))
+    dated = list(compress(texts, is_date))
+    stamps, in_utc = np.full(len(texts), "NaT", "datetime64[us]"), False
+    if dated and date_format is None and all(map(_COUNTED_DATE.fullmatch, dated)):
+        stamps[is_date], in_utc = _from_counts(pd.Series(list(map(float, dated))))
+    elif dated:
+        days, times, zones = zip(*filter(None, parts), strict=True)
         if date_format is None:
-            stamps = _by_only_format(parts["day"])
+            found = _by_only_format(days)
         else:
-            stamps = _by_format(parts["day"], re.split("[ T]%[HI]", date_format)[0])
-        if (timed := parts["time"].dropna()).size:
-            clock = pd.to_datetime("1970-01-01 " + timed, format="mixed", errors="coerce") - pd.Timestamp(0)
-            stamps += clock.reindex(stamps.index).fillna(pd.Timedelta(0))
-            in_utc = bool(parts["zone"].dropna().isin(_UTC).all())
-    return pd.DatetimeIndex(stamps.reindex(range(len(texts)))), in_utc
+            found = _by_format(pd.Series(days), re.split("[ T]%[HI]", date_format)[0]).to_numpy("datetime64[us]")
+        if any(times):
+            codes, distinct = pd.factorize(np.array(times, dtype=object), use_na_sentinel=False)
+            found = found + _since_midnight(tuple(distinct))[codes]
+            in_utc = set(zones) <= {None, *_UTC}
+        stamps[is_date] = found
+    return pd.DatetimeIndex(stamps), in_utc
+
+
+@lru_cache(maxsize=8)  # daily bars have one time or two, and pandas takes a millisecond over them
+def _since_midnight(times: tuple[object, ...]) -> np.ndarray[tuple[int, ...], np.dtype[np.timedelta64]]:
+    clock = pd.to_datetime(
+        [f"1970-01-01 {time}" if isinstance(time, str) else None for time in times], format="mixed", errors="coerce"
+    )
+    return (clock - pd.Timestamp(0)).fillna(pd.Timedelta(0)).to_numpy("timedelta64[us]")
 
 
 def _from_counts(numbers: "pd.Series[float]") -> tuple["pd.Series[pd.Timestamp]", bool]:
@@ -143,44 +183,46 @@ def _by_format(days: "pd.Series[str]", date_format: str) -> "pd.Series[pd.Timest
     return stamps
 
 
-def _fits(day: str, date_format: str) -> bool:
+@lru_cache(maxsize=2 * _DATES_REMEMBERED)  # as for `_split`; a day may be tried both day first and month first
+def _seconds(day: str, date_format: str) -> int:
+    """Midnight of `day` as a count that NumPy reads, NaT if it does not fit."""
     try:
-        return bool(time.strptime(day, date_format))
+        stamp = datetime.strptime(_SEPARATORS.sub("/", day).strip("/"), date_format)
     except ValueError:
-        return False
+        return _NOT_A_TIME
+    if "%y" in date_format and stamp.year > datetime.now().year + 1:  # a short year must not land in the future
+        return _NOT_A_TIME
+    return (stamp - datetime(1970, 1, 1)).days * 86_400
 
 
-def _reading(days: "pd.Series[str]", date_format: str) -> "pd.Series[pd.Timestamp]":
-    stamps = pd.to_datetime(days, format=date_format, errors="coerce")
-    if "%y" in date_format:  # a short year must not land in the future
-        return stamps.where(stamps.dt.year <= pd.Timestamp.now().year + 1)
-    return stamps
+def _reading(days: Iterable[str], date_format: str) -> Days:
+    return np.fromiter(map(_seconds, days, repeat(date_format)), np.int64).view("datetime64[s]")
 
 
-def _by_only_format(days: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
+def _by_only_format(days: Sequence[str]) -> Days:
     """The dates under the one format that fits them all. Two that fit, and disagree, are refused."""
-    slashed = days.str.replace(r"[-/., ]+", "/", regex=True).str.strip("/")
     fitting = {}
     for date_format in _FORMATS:
-        if _fits(slashed.iloc[0], date_format) and (stamps := _reading(slashed, date_format)).notna().all():
+        if _NOT_A_TIME not in map(_seconds, days, repeat(date_format)):
+            fitting[date_format] = _reading(days, date_format)
             if date_format.startswith("%Y/"):
-                return stamps
-            fitting[date_format] = stamps
+                return fitting[date_format]
     spans = {name: stamps.max() - stamps.min() for name, stamps in fitting.items()}
     if _YEAR_FIRST_SHORT in spans and spans[_YEAR_FIRST_SHORT] > min(spans.values()):
         del fitting[_YEAR_FIRST_SHORT]  # it took the days for years, and scattered them over decades
     if not fitting:
-        nearest = max((_reading(slashed, form) for form in _FORMATS), key=lambda stamps: stamps.count())
+        distinct = list(dict.fromkeys(days))
+        misfits = min((np.isnat(_reading(distinct, form)) for form in _FORMATS), key=np.count_nonzero)
         raise DataError(
-            f"the date '{days[nearest.isna()].iloc[0]}' is impossible, or is not spelt like the others. "
+            f"the date '{distinct[misfits.argmax()]}' is impossible, or is not spelt like the others. "
             "Correct it, or set `date_format`, such as '%d/%m/%Y'."
         )
     first, *others = fitting.values()
     if any((first != other).any() for other in others):
-        separator = next(char for char in days.iloc[0] if not char.isalnum())
+        separator = next(char for char in days[0] if not char.isalnum())
         choices = " or ".join(f"'{name.replace('/', separator)}'" for name in fitting)
         raise DataError(
-            f"its dates, such as '{days.iloc[0]}', are ambiguous: each reads both day first and month first, "
+            f"its dates, such as '{days[0]}', are ambiguous: each reads both day first and month first, "
             f"or year first. Set `date_format` to {choices}."
         )
     return first
