@@ -118,6 +118,8 @@ def _parts(name: str, data: bytes, sheet: str | None, limit: int) -> list[Part]:
         return [Part(name, stem(name), data)]
     if name.lower().endswith(_WORKBOOKS):
         return _workbook_parts(name, data, sheet, limit)
+    if data.isascii() and b"\0" not in data:  # UTF-16 has zeros. Guessing costs 0.1 ms a file
+        return [Part(name, stem(name), data.decode())]
     decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
     if decoded is None:
         raise DataError("it is not text in a known encoding. Save it as UTF-8 CSV, Parquet or Excel.")
