@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NoReturn
 
 from ...config.universes import ReadOptions
 from ...errors import DataError
@@ -41,6 +41,33 @@ class Layout:
     def named_by(self) -> Literal["rows", "files", "headers"]:
         """Where the symbols come from."""
         return "headers" if None not in self.series else "files" if self.symbol is None else "rows"
+
+
+class _CellsNeededError(Exception):
+    pass
+
+
+class _HeadersOnly(Sheet):
+    def __init__(self, headers: Sequence[str]) -> None:
+        self.headers = list(headers)
+
+    def fetch(self, columns: Sequence[int]) -> NoReturn:
+        raise _CellsNeededError
+
+
+def remembering(find_layout: FindLayout) -> FindLayout:
+    """For files that are read with the same options: a layout that the headers alone settle is found only once."""
+    known: dict[tuple[str, ...], Layout] = {}
+
+    def find(sheet: Sheet, options: ReadOptions) -> Layout:
+        if (headers := tuple(sheet.headers)) not in known:
+            try:
+                known[headers] = find_layout(_HeadersOnly(headers), options)
+            except _CellsNeededError:
+                return find_layout(sheet, options)
+        return known[headers]
+
+    return find
 
 
 def series_layout(sheet: Sheet, options: ReadOptions) -> Layout:

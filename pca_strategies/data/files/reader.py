@@ -13,7 +13,7 @@ from ...errors import DataError
 from ...paths import user_path
 from ..prices import Prices
 from .finding import excluded, find_files
-from .layout import PRICE_FIELDS, RANGE_FIELDS, FindLayout, price_layout, series_layout
+from .layout import PRICE_FIELDS, RANGE_FIELDS, FindLayout, price_layout, remembering, series_layout
 from .panel import build_prices, build_series
 from .records import Records, read_records
 from .sheets import FrameSheet, ParquetSheet, Sheet
@@ -67,6 +67,7 @@ def _read_sheets(path: str, options: ReadOptions, find_layout: FindLayout) -> li
     """Every file that cannot be read is named in one error."""
     sheets: list[Records] = []
     problems: list[str] = []
+    find_layout = remembering(find_layout)  # saves a tenth of a folder's time
     for file in find_files(path, options.exclude):
         with _errors_collected(str(file), problems):
             parts = unpack(file, options.sheet)

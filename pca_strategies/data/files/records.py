@@ -1,6 +1,6 @@
 """A sheet's cells as typed records, one per row and symbol."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -55,8 +55,10 @@ def read_records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) ->
 
 def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Records:
     layout = find_layout(sheet, options)
-    for symbol in options.exclude:
-        layout.series.pop(symbol, None)
+    if options.exclude:
+        layout = replace(
+            layout, series={name: own for name, own in layout.series.items() if name not in options.exclude}
+        )
     numeric = list(dict.fromkeys(at for fields in layout.series.values() for at in fields.values()))
     wanted = [layout.date, *(at for at in (layout.symbol, layout.time) if at is not None), *numeric]
     cells = dict(zip(wanted, sheet.fetch(wanted), strict=True))
