@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,9 +29,15 @@ class _Rows:
     records: Records
 
 
+def _calendars(sheets: list[Records]) -> dict[int, Days]:
+    """The sheets' days, by the identity of their stamps. Files with equal dates share those, and so the work on them."""
+    shared = {id(records.stamps): records.stamps for records in sheets}
+    return {key: stamps.astype("datetime64[D]") for key, stamps in shared.items()}
+
+
 def _axes(sheets: list[Records]) -> tuple[Days, Names]:
-    stamps = np.concatenate([records.stamps for records in sheets])
-    dates = np.unique(stamps[~np.isnat(stamps)].astype("datetime64[D]"))
+    days = np.concatenate(list(_calendars(sheets).values()))
+    dates = np.unique(days[~np.isnat(days)])
     symbols = np.array(sorted({symbol for records in sheets for symbol in records.symbols}), dtype=object)
     if len(dates) * len(symbols) > MAX_PRICES:
         raise DataError(
@@ -43,7 +50,7 @@ def _axes(sheets: list[Records]) -> tuple[Days, Names]:
 def build_series(sheets: list[Records], options: ReadOptions) -> pd.DataFrame:
     """Dates × series, in the order of the files' columns, NaN where a value is blank or not finite."""
     dates, names = _axes(sheets)
-    rows = [_Rows(_cells(records, dates, names), {"close": records.values["other"]}, records) for records in sheets]
+    rows = [_Rows(cells, {"close": own.values["other"]}, own) for own, cells in _cells(sheets, dates, names)]
     values = _scatter(rows, dates, names, options)["close"]
     values[np.isinf(values)] = np.nan
     table = pd.DataFrame(values, pd.DatetimeIndex(dates.astype("datetime64[ns]"), name="date"), list(names))
@@ -56,7 +63,7 @@ def build_prices(sheets: list[Records], options: ReadOptions) -> Prices:
     _refuse_strays(sheets)
     notes = _check_adjustment(sheets)
     no_splits, no_dividends = (_without_allowance(field, sheets, options) for field in ("split", "dividend"))
-    rows = [_Rows(_cells(records, dates, symbols), _alike(records.values), records) for records in sheets]
+    rows = [_Rows(cells, _alike(own.values), own) for own, cells in _cells(sheets, dates, symbols)]
     _refuse_nameless(rows, dates, symbols)
     panels = _scatter(rows, dates, symbols, options)
 
@@ -142,10 +149,12 @@ def _refuse_nameless(rows: list[_Rows], dates: Days, symbols: Names) -> None:
             raise DataError(f"a price on {dates[cells[0] // len(symbols)]} has no symbol. Add it, or delete the row.")
 
 
-def _cells(records: Records, dates: Days, symbols: Names) -> Indices:
-    cells = (dates.searchsorted(records.stamps.astype("datetime64[D]")) * len(symbols))[records.stamp_codes]
-    cells += symbols.searchsorted(np.array(records.symbols, dtype=object))[records.symbol_codes]
-    return cells
+def _cells(sheets: list[Records], dates: Days, symbols: Names) -> Iterator[tuple[Records, Indices]]:
+    starts = {key: dates.searchsorted(days) * len(symbols) for key, days in _calendars(sheets).items()}
+    for records in sheets:
+        cells = starts[id(records.stamps)][records.stamp_codes]
+        cells += symbols.searchsorted(np.array(records.symbols, dtype=object))[records.symbol_codes]
+        yield records, cells
 
 
 def _alike(values: dict[Field, Floats]) -> dict[str, Floats]:
