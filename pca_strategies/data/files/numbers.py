@@ -45,9 +45,10 @@ def read_numbers(columns: list[pa.ChunkedArray], decimal: str | None, decimal_co
     """Each column as floats, NaN where blank. All the columns together settle which mark is the decimal."""
     if decimal != "comma" and not decimal_comma_likely:
         try:
+            if len(columns[0]) <= _ROWS_WORTH_THREADS:
+                return list(map(_floats, columns))
             with ThreadPoolExecutor(4) as pool:  # pyarrow converts without holding the GIL
-                long = len(columns[0]) > _ROWS_WORTH_THREADS
-                return list(pool.map(_floats, columns) if long else map(_floats, columns))
+                return list(pool.map(_floats, columns))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             pass
     texts = {at: _bare(column) for at, column in enumerate(columns) if not _is_numeric(column.type)}
@@ -64,7 +65,7 @@ def _is_numeric(kind: pa.DataType) -> bool:
 def _floats(column: pa.ChunkedArray) -> Floats:
     if pa.types.is_boolean(column.type):
         raise pa.ArrowInvalid("true and false are not numbers")
-    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+    return np.asarray((column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)).to_numpy())
 
 
 def _bare(column: pa.ChunkedArray) -> pa.ChunkedArray:

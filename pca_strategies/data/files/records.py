@@ -60,8 +60,15 @@ def _records(sheet: Sheet, options: ReadOptions, find_layout: FindLayout) -> Rec
             layout, series={name: own for name, own in layout.series.items() if name not in options.exclude}
         )
     numeric = list(dict.fromkeys(at for fields in layout.series.values() for at in fields.values()))
-    wanted = [layout.date, *(at for at in (layout.symbol, layout.time) if at is not None), *numeric]
-    cells = dict(zip(wanted, sheet.fetch(wanted), strict=True))
+    others = [at for at in (layout.date, layout.symbol, layout.time) if at is not None]
+    points = options.decimal != "comma" and not sheet.decimal_comma_likely
+    cells = dict(
+        zip(
+            others + numeric,
+            sheet.fetch_floats(others, numeric) if points else sheet.fetch(others + numeric),
+            strict=True,
+        )
+    )
     if not len(cells[layout.date]):
         raise DataError(_NO_ROWS)
 

@@ -33,6 +33,10 @@ class Sheet(ABC):
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Whole columns, by their places in `headers`. Each call may read the source again."""
 
+    def fetch_floats(self, others: Sequence[int], numeric: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Like `fetch` for both lists, but the `numeric` columns may come as floats if all are plainly written."""
+        return self.fetch([*others, *numeric])
+
 
 class ParquetSheet(Sheet):
     """A Parquet file, of which only the columns that are asked for are decoded."""

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -122,33 +123,40 @@ class TextSheet(Sheet):
         self.decimal_comma_likely = self._header.delimiter == ";"
         self._misshapen = ""
 
+    def fetch_floats(self, others: Sequence[int], numeric: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Converting as it parses saves Arrow a copy of every number as text."""
+        with suppress(pa.ArrowInvalid):
+            table = self._parse({**dict.fromkeys(numeric, pa.float64()), **dict.fromkeys(others, pa.string())})
+            return [table[str(column)] for column in (*others, *numeric)]
+        return self.fetch([*others, *numeric])
+
     def fetch(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
         """Every cell comes as text, so that no ticker is taken for a number or for a missing value."""
+        types = dict.fromkeys(columns, pa.string())
+        try:
+            table = self._parse(types)
+        except pa.ArrowInvalid:  # some row has another width
+            try:
+                table = self._parse(types, self._other_width)
+            except pa.ArrowInvalid as error:
+                raise DataError(self._misshapen or f"it cannot be read as a table ({error}).") from None
+        return [table[str(column)] for column in columns]
+
+    def _parse(self, types: dict[int, pa.DataType], handler: Any = None) -> pa.Table:
         names = [str(column) for column in range(len(self.headers))]
-        wanted = [str(column) for column in dict.fromkeys(columns)]
+        wanted = {str(column): kind for column, kind in types.items()}
+        block = max(1 << 20, 200 * len(names))
+        threads = handler is None and len(self._body) > block  # Arrow's threads must not call back into Python
+        reading = pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=threads)
+        parsing = pyarrow.csv.ParseOptions(delimiter=self._header.delimiter, invalid_row_handler=handler)
         conversion = pyarrow.csv.ConvertOptions(
-            include_columns=wanted,
-            column_types=dict.fromkeys(wanted, pa.string()),
+            include_columns=list(wanted),
+            column_types=wanted,
             strings_can_be_null=True,
             null_values=[""],
             check_utf8=False,
         )
-
-        def parse(handler: Any) -> pa.Table:
-            block = max(1 << 20, 200 * len(names))
-            threads = handler is None and len(self._body) > block
-            reading = pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=threads)
-            parsing = pyarrow.csv.ParseOptions(delimiter=self._header.delimiter, invalid_row_handler=handler)
-            return pyarrow.csv.read_csv(pa.py_buffer(self._body), reading, parsing, conversion)
-
-        try:
-            table = parse(None)
-        except pa.ArrowInvalid:  # some row has another width. Arrow's threads must not call back into Python
-            try:
-                table = parse(self._other_width)
-            except pa.ArrowInvalid as error:
-                raise DataError(self._misshapen or f"it cannot be read as a table ({error}).") from None
-        return [table[str(column)] for column in columns]
+        return pyarrow.csv.read_csv(pa.py_buffer(self._body), reading, parsing, conversion)
 
     def _other_width(self, row: Any) -> str:
         """A note or footer is skipped. A row of data with cells missing or to spare is an error."""
