@@ -54,7 +54,11 @@ def test_each_alias_as_a_ticker(tmp_path, alias):
     for form, others in zip(["csv", "csv", "parquet", "xlsx", "frame"], [1, 10, 2, 3, 12], strict=True):
         table = wide_table(random, [alias], others)
         is_price = alias in ("NAV", "LAST", "PRICE", "VALUE", "KURS", "PRCCD", "LA.ST")
-        assert_reads_or_asks(table, saved(table, form, tmp_path), may_ask=is_price and others < 10)
+        assert_reads_or_asks(
+            table,
+            saved(table, form, tmp_path),
+            may_ask=is_price and others < 10 and table.median().max() > 1000 * table[alias].median(),
+        )
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -78,6 +82,12 @@ def test_several_aliases_as_tickers(tmp_path, seed):
         ("Date,ISIN,NAV\n{0},IE00B4L5Y983,5\n{1},IE00B4L5Y983,6", {"IE00B4L5Y983": [5, 6]}),
         ("DATE,CODE,NAV\n{0},0700,5\n{0},0005,6\n{1},0700,7\n{1},0005,8", {"0005": [6, 8], "0700": [5, 7]}),
         ("DATE,CODE,NAV\n{0},0700,5\n{1},0700,6", {"0700": [5, 6]}),
+        ("DATE,OPEN,LAST\n{0},5,5.5\n{1},6,6.5", {"fund": [5.5, 6.5]}),
+        ("DATE,BID,ASK,LAST,VOL\n{0},4.9,5.1,5,90\n{1},5.9,6.1,6,90", {"fund": [5, 6]}),
+        ("date,nav,aum\n{0},5,70\n{1},6,71", {"fund": [5, 6]}),
+        ("date,price,xyz\n{0},5,7000000\n{1},6,7100000", {"fund": [5, 6]}),
+        ("Date,Price,Benchmark\n{0},5,70\n{1},6,71", {"fund": [5, 6]}),
+        ("date,code,price\n{0},7203,5\n{1},7203,6", {"7203": [5, 6]}),
         ("DATE,NAV\n{0},5\n{1},6", {"fund": [5, 6]}),
         ("DATE,NAV,CCY\n{0},5,USD\n{1},6,USD", {"fund": [5, 6]}),
         ("Date,NAV,Shares Outstanding\n{0},5,1000\n{1},6,1100", {"fund": [5, 6]}),
@@ -94,13 +104,45 @@ def test_files_in_capitals(tmp_path, text, expected):
     assert ps.read_prices(tmp_path / "fund.csv").close.to_dict("list") == expected
 
 
-@pytest.mark.parametrize("other", ["AUM", "LOW"])
-def test_either_setting_settles_a_price_beside_one_ticker(tmp_path, other):
-    (path := tmp_path / "fund.csv").write_text(f"Date,NAV,{other}\n2021-01-04,5.5,70\n")
+@pytest.mark.parametrize(
+    "others", ["AAPL", "AAPL,MSFT", "SYM", "LOW", "OPEN", "BID", "OPEN,LOW,DAY", "BRK.B,0700.HK,RELIANCE,LOW,HIGH"]
+)
+@pytest.mark.parametrize("form", ["csv", "parquet", "frame"])
+def test_nav_beside_a_few_tickers_is_a_ticker(tmp_path, others, form):
+    names = [*others.split(","), "NAV"]
+    table = pd.DataFrame(np.add.outer(np.arange(30) / 8, 20 * 2 ** np.arange(len(names))), DATES, names)
+    assert_reads_or_asks(table, saved(table.rename_axis("date"), form, tmp_path) if form != "frame" else table, False)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("NAV,AUM", "70"),
+        ("NAV,TNA", "70"),
+        ("NAV,SHARES", "70"),
+        ("NAV,XYZ", "7000000"),
+        ("NAV,XYZ", "-0.5"),
+        ("NAV,XYZ", "1.2M"),
+        ("NAV,LOW", "5.4"),
+        ("NAV,SYM", "30"),
+        ("NAV,SYM", "10.00"),
+        ("nav,aapl", "70"),
+        ("nav,sym", "70.5\n2021-01-05,5.5,71.5"),
+        ("NAV,Aapl", "70"),
+    ],
+)
+def test_a_price_beside_what_may_be_its_figure_is_refused(tmp_path, header, cells):
+    (path := tmp_path / "fund.csv").write_text(f"Date,{header}\n2021-01-04,5.5,{cells}\n")
     with pytest.raises(ps.DataError, match="`symbol_column: headers`.*`price_column`"):
         ps.read_prices(path)
+
+
+@pytest.mark.parametrize("header", ["NAV,AUM", "nav,aapl"])
+def test_either_setting_settles_a_price_beside_one_ticker(tmp_path, header):
+    (path := tmp_path / "fund.csv").write_text(f"Date,{header}\n2021-01-04,5.5,70\n")
+    price, other = header.split(",")
     assert ps.read_prices(path, price_column="NAV").close.to_dict("list") == {"fund": [5.5]}
-    assert ps.read_prices(path, symbol_column="headers").close.to_dict("list") == {other: [70], "NAV": [5.5]}
+    assert ps.read_prices(path, symbol_column="headers").close.to_dict("list") == {other: [70], price: [5.5]}
 
 
 def test_day_numbers_beside_a_ticker_priced_like_them_need_a_setting(tmp_path):

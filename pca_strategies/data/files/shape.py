@@ -4,18 +4,25 @@ A header such as NAV, SYM or DAY is a field in one file and a ticker in the next
 tell which, and where they do not the file is refused.
 """
 
+import re
 from dataclasses import dataclass
 
 from ...config.universes import ReadOptions
 from ...errors import DataError
-from .contents import DAY_NUMBERS, Content, bar_evidence, content, date_evidence, is_row_index
+from .contents import DAY_NUMBERS, Content, bar_evidence, content, date_evidence, is_row_index, sizes_beside
 from .headers import Headers, best, could_be_ticker, field_of, has_price, listed, meaning, named, plain
 from .sheets import Sheet
 
 IN_HEADERS = "headers"  # the `symbol_column` of a wide table
 _NOT_SYMBOLS = ("year", "month", "weekday", "total", "average")  # unless in capitals
 _INDEX_HEADERS = ("", "index", "indexlevel0", "unnamed0")
-_TICKERS_TO_TELL = 10  # fewer could be one symbol's figures, such as AUM and EPS
+_QUOTES = ("open", "high", "low", "bid", "ask", "mid", "vwap")  # as fields, these stay near the price
+_FIGURE = re.compile(
+    r"aum|tna|shares.*|shrout|units|.*assets|flows?|m?cap|m(ar)?ke?tcap|premium|discount|yield|ytd|div|eps|pe|"
+    r"oi|qty|size|trades|turnover|amount|(pct)?chg|[se]?ma\d+"
+)
+_SHORT_TICKER = re.compile(r"[$^]?[A-Z0-9]{1,5}(?:[-./=].*)?", re.IGNORECASE)
+_TICKERS_TO_TELL = 10  # so many outweigh a header such as TNA, which is a ticker as well as a fund's figure
 _COLUMNS_EXAMINED = 20
 
 
@@ -40,6 +47,14 @@ def find_shape(sheet: Sheet, options: ReadOptions, needs_price: bool) -> Shape:
 
     fields = {at: name for at, name in headers.items() if meaning(name)}
     certain = {at: name for at, name in fields.items() if not could_be_ticker(name)}
+    capitals = {at: name.upper() for at, name in headers.items()}
+    if (
+        capitals != headers
+        and has_price(headers)
+        and not options.price_column
+        and all(map(could_be_ticker, capitals.values()))
+    ):
+        _refuse_small_tickers(sheet, date, capitals, options)
     crowded = len(headers) > max(20, 10 * len(fields)) and all(map(str.isupper, fields.values()))
     if certain == fields or "symbol" in map(field_of, certain.values()) or (has_price(certain) and not crowded):
         symbol = best(headers, "symbol", "symbol_column")
@@ -47,8 +62,11 @@ def find_shape(sheet: Sheet, options: ReadOptions, needs_price: bool) -> Shape:
         return Shape(date, symbol, wide, headers)
 
     held = _contents(sheet, date, headers)
-    labelled = any(field_of(headers[at]) == "symbol" and held[at] == "labels" for at in held)
-    if not labelled and not options.price_column and (crowded or _is_wide(sheet, headers, held, options, needs_price)):
+    if (
+        not options.price_column
+        and not _is_long(headers, held)
+        and (crowded or _is_wide(sheet, headers, held, options, needs_price))
+    ):
         return Shape(date, None, True, headers)
     unpriced = {at: name for at, name in headers.items() if held.get(at) != "prices"}
     return Shape(date, best(unpriced, "symbol", "symbol_column"), False, headers)
@@ -113,37 +131,71 @@ def _contents(sheet: Sheet, date: int, headers: Headers) -> dict[int, Content]:
     return {at: content(cells, dates) for at, cells in zip(places, columns, strict=True)}
 
 
+def _is_long(headers: Headers, held: dict[int, Content]) -> bool:
+    return any(field_of(headers[at]) == "symbol" and held[at] == "labels" for at in held)
+
+
 def _is_wide(sheet: Sheet, headers: Headers, held: dict[int, Content], options: ReadOptions, needs_price: bool) -> bool:
     """Whether the headers that could be fields or tickers are tickers."""
-    fields = {at: field for at, name in headers.items() if (field := field_of(name))}
-    if any(held.get(at) == "prices" for at in fields):
+    if any(meaning(headers[at]) and held[at] == "prices" for at in held):
         return True
-    if _lacks_fields(headers, needs_price) and not any(
-        fields[at] == "symbol" and held.get(at) == "one code" for at in fields
-    ):
+    coded = any(field_of(headers[at]) == "symbol" and held[at] in ("one code", "one number") for at in held)
+    if _lacks_fields(headers, needs_price) and not coded:
         return True
-    tickers = [
-        name
-        for at, name in headers.items()
-        if could_be_ticker(name) and (held.get(at) == "unclear" if at in fields else held.get(at) != "labels")
-    ]
-    low, high = best(headers, "low", None), best(headers, "high", None)
-    if (low is None) != (high is None):  # bars have both
-        tickers += [headers[at] for at in (low, high) if at is not None and could_be_ticker(headers[at])]
-    if not tickers:
-        return False
-    inner = next((at for field in ("close", "open") if (at := best(headers, field, None)) is not None), None)
-    bars = "no"
-    if low is not None and high is not None and inner is not None:
-        bars = bar_evidence(sheet, low, inner, high, options.decimal)
-    if bars == "yes":
-        return False
-    if bars == "no" and len(tickers) >= _TICKERS_TO_TELL:
-        return True
-    doubtful = {at: headers[at] for at in fields if could_be_ticker(headers[at])}
-    setting = "symbol_column" if "symbol" in fields.values() and not has_price(headers) else "price_column"
-    raise DataError(
-        f"it may have a column for each symbol, or {listed(doubtful)} may be the name of a field. If every column is "
-        f"a symbol, as {tickers[0]} could be, set `symbol_column: {IN_HEADERS}`. If not, set `{setting}`, or write "
-        "the names of the fields in lower case."
+    tickers, figures = _tickers_and_figures(sheet, headers, held, options)
+    if tickers and figures:
+        raise _doubt(headers, headers[min(tickers)])
+    return bool(tickers)
+
+
+def _refuse_small_tickers(sheet: Sheet, date: int, capitals: Headers, options: ReadOptions) -> None:
+    """The headers aapl,msft,nav may be tickers. But in small letters any short word looks like one, so we ask."""
+    held = _contents(sheet, date, capitals)
+    if not _is_long(capitals, held):
+        tickers, figures = _tickers_and_figures(sheet, capitals, held, options)
+        if names := [sheet.headers[at] for at in sorted(tickers - figures) if _SHORT_TICKER.fullmatch(capitals[at])]:
+            raise _doubt({at: sheet.headers[at] for at in capitals}, names[0])
+
+
+def _tickers_and_figures(
+    sheet: Sheet, headers: Headers, held: dict[int, Content], options: ReadOptions
+) -> tuple[set[int], set[int]]:
+    """The columns beside the price that may be other symbols, and those that may be its own. Some may be either."""
+    price, low, high = (best(headers, field, None) for field in ("close", "low", "high"))
+    short = {at: name for at, name in headers.items() if at != price and could_be_ticker(name)}
+    unknown = {at for at, name in short.items() if not meaning(name) and held.get(at) != "labels"}
+    numbered = {at for at in held if meaning(headers[at]) and held[at] in ("prices", "unclear")}
+    numbered |= {at for at in held if field_of(headers[at]) == "symbol" and held[at] == "one number"}
+    tickers, rest = unknown | numbered, headers.keys() - {price}
+    if low is not None and high is not None:
+        inner = best(headers, "open", None) if price is None else price
+        bars = bar_evidence(sheet, low, inner, high, options.decimal) if tickers and inner is not None else "no"
+        if bars != "no" or not tickers:
+            return set() if bars == "yes" else tickers, {low, high}
+    else:
+        tickers |= short.keys() & {low, high}  # bars have both
+    if len(tickers) >= _TICKERS_TO_TELL:
+        return tickers, set()
+    measured = sorted(unknown | {at for at, name in short.items() if plain(name) in _QUOTES})
+    priced = {at for at in numbered if held[at] == "prices"}
+    if price is None or not measured:
+        return tickers, rest - priced
+    for at, size in sizes_beside(sheet, price, measured, options.decimal).items():
+        if at in unknown:
+            own = not 0 < size <= 1000 or bool(_FIGURE.fullmatch(plain(headers[at])))
+        else:
+            own = not (size < 0.8 or size > 1.25)  # an empty column says nothing
+        if not own:
+            priced.add(at)
+    return tickers | priced, rest - priced
+
+
+def _doubt(headers: Headers, ticker: str) -> DataError:
+    fields = {at: name for at, name in headers.items() if meaning(name) and could_be_ticker(name.upper())}
+    setting = (
+        "symbol_column" if "symbol" in map(field_of, fields.values()) and not has_price(headers) else "price_column"
+    )
+    return DataError(
+        f"it may have a column for each symbol, or {listed(fields)} may be the name of a field. If every column is "
+        f"a symbol, as {ticker} could be, set `symbol_column: {IN_HEADERS}`. If not, set `{setting}`."
     )
