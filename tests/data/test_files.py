@@ -192,6 +192,20 @@ def test_files_that_do_not_go_together(tmp_path, one, other, message):
         ps.read_prices(tmp_path)
 
 
+def test_files_with_the_same_headers_and_dates_are_each_judged_by_their_own_cells(tmp_path):
+    (tmp_path / "long.csv").write_text("DATE,SYM,NAV\n2021-01-04,A,5\n2021-01-05,A,6\n")
+    (tmp_path / "wide.csv").write_text("DATE,SYM,NAV\n2021-01-04,7.5,8\n2021-01-05,7.25,9\n")
+    assert ps.read_prices(tmp_path).close.to_dict("list") == {"A": [5, 6], "NAV": [8, 9], "SYM": [7.5, 7.25]}
+
+
+def test_dates_that_were_read_before_follow_the_new_settings(read):
+    text = "date,close\n01/02/2021,5\n"
+    assert str(read(text, date_format="%d/%m/%Y").dates[0]) == "2021-02-01"
+    assert str(read(text, date_format="%m/%d/%Y").dates[0]) == "2021-01-02"
+    with pytest.raises(ps.DataError, match="ambiguous"):
+        read(text)
+
+
 @pytest.mark.parametrize("frequency", ["B", "D", "W-SUN", "ME"])
 def test_dates_that_a_spreadsheet_has_half_swapped_are_refused(read, frequency):
     dates = pd.date_range("2022-01-03", periods=300, freq=frequency)

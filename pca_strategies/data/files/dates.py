@@ -146,19 +146,19 @@ def _parse(texts: tuple[str, ...], date_format: str | None) -> tuple[pd.Datetime
         else:
             found = _by_format(pd.Series(days), re.split("[ T]%[HI]", date_format)[0]).to_numpy("datetime64[us]")
         if any(times):
-            codes, distinct = pd.factorize(np.array(times, dtype=object), use_na_sentinel=False)
-            found = found + _since_midnight(tuple(distinct))[codes]
+            clock = _microseconds(frozenset(times))
+            found = found + np.fromiter(map(clock.__getitem__, times), np.int64).view("timedelta64[us]")
             in_utc = set(zones) <= {None, *_UTC}
         stamps[is_date] = found
     return pd.DatetimeIndex(stamps), in_utc
 
 
 @lru_cache(maxsize=8)  # daily bars have one time or two, and pandas takes a millisecond over them
-def _since_midnight(times: tuple[object, ...]) -> np.ndarray[tuple[int, ...], np.dtype[np.timedelta64]]:
-    clock = pd.to_datetime(
-        [f"1970-01-01 {time}" if isinstance(time, str) else None for time in times], format="mixed", errors="coerce"
-    )
-    return (clock - pd.Timestamp(0)).fillna(pd.Timedelta(0)).to_numpy("timedelta64[us]")
+def _microseconds(times: frozenset[str | None]) -> dict[str | None, int]:
+    """From midnight to each time, or 0 if it is none."""
+    stamps = pd.to_datetime([f"1970-01-01 {time or ''}" for time in times], format="mixed", errors="coerce")
+    counts = stamps.fillna(pd.Timestamp(0)).to_numpy("datetime64[us]").astype(np.int64)
+    return dict(zip(times, counts.tolist(), strict=True))
 
 
 def _from_counts(numbers: "pd.Series[float]") -> tuple["pd.Series[pd.Timestamp]", bool]:

@@ -30,7 +30,7 @@ class _Rows:
 
 
 def _calendars(sheets: list[Records]) -> dict[int, Days]:
-    """The sheets' days, by the identity of their stamps. Files with equal dates share those, and so the work on them."""
+    """The sheets' days, by the identity of their stamps. Files with equal dates share those, and so the work."""
     shared = {id(records.stamps): records.stamps for records in sheets}
     return {key: stamps.astype("datetime64[D]") for key, stamps in shared.items()}
 
