@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from itertools import compress, repeat
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -137,10 +138,13 @@ def _parse(texts: tuple[str, ...], date_format: str | None) -> tuple[pd.Datetime
     is_date = list(map(bool, parts))
     dated = list(compress(texts, is_date))
     stamps, in_utc = np.full(len(texts), "NaT", "datetime64[us]"), False
-    if dated and date_format is None and all(map(_COUNTED_DATE.fullmatch, dated)):
+    if dated and date_format is None and _is_compact(dated):
+        stamps[is_date] = _reading(dated, "%Y%m%d")
+    elif dated and date_format is None and all(map(_COUNTED_DATE.fullmatch, dated)):
         stamps[is_date], in_utc = _from_counts(pd.Series(list(map(float, dated))))
     elif dated:
-        days, times, zones = zip(*filter(None, parts), strict=True)
+        # zip(*parts) makes an iterator for each date, which sets off the garbage collector.
+        days, times, zones = (list(map(itemgetter(at), filter(None, parts))) for at in range(3))
         if date_format is None:
             found = _by_only_format(days)
         else:
@@ -159,6 +163,12 @@ def _microseconds(times: frozenset[str | None]) -> dict[str | None, int]:
     stamps = pd.to_datetime([f"1970-01-01 {time or ''}" for time in times], format="mixed", errors="coerce")
     counts = stamps.fillna(pd.Timestamp(0)).to_numpy("datetime64[us]").astype(np.int64)
     return dict(zip(times, counts.tolist(), strict=True))
+
+
+def _is_compact(texts: list[str]) -> bool:
+    """Whether all are real dates such as 20240131. Those are remembered, which saves pandas a millisecond a file."""
+    digits = set(map(len, texts)) == {8} and "".join(texts).isdecimal() and min(texts) > "1"
+    return digits and _NOT_A_TIME not in map(_seconds, texts, repeat("%Y%m%d"))
 
 
 def _from_counts(numbers: "pd.Series[float]") -> tuple["pd.Series[pd.Timestamp]", bool]:
