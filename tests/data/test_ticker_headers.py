@@ -127,6 +127,7 @@ def test_nav_beside_a_few_tickers_is_a_ticker(tmp_path, others, form):
         ("NAV,SYM", "30"),
         ("NAV,SYM", "10.00"),
         ("nav,aapl", "70"),
+        ("nav,sym", "70"),
         ("nav,sym", "70.5\n2021-01-05,5.5,71.5"),
         ("NAV,Aapl", "70"),
     ],

@@ -153,6 +153,7 @@ def _refuse_small_tickers(sheet: Sheet, date: int, capitals: Headers, options: R
     held = _contents(sheet, date, capitals)
     if not _is_long(capitals, held):
         tickers, figures = _tickers_and_figures(sheet, capitals, held, options)
+        figures = {at for at in figures if field_of(capitals[at]) != "symbol"}  # or its prices would become symbols
         if names := [sheet.headers[at] for at in sorted(tickers - figures) if _SHORT_TICKER.fullmatch(capitals[at])]:
             raise _doubt({at: sheet.headers[at] for at in capitals}, names[0])
 
