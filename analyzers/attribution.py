@@ -8,7 +8,7 @@ import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
 from pca_strategies.model.tracking import Tracked
-from pca_strategies.strategies.window import Window
+from pca_strategies.universe.window import Window
 
 from .base import FactorAnalyzer, timestamps
 
@@ -21,7 +21,6 @@ class Attribution(FactorAnalyzer):
     """
 
     def start(self) -> None:
-        """Begin with nothing recorded."""
         super().start()
         self._days: list[datetime.date] = []
         self._rows: list[list[float]] = []

@@ -9,14 +9,13 @@ import pandas as pd
 from pydantic import Field
 
 from pca_strategies.config.run import check_params
-from pca_strategies.config.settings import ModelSettings
+from pca_strategies.config.settings import OF_ANY_STRATEGY, defaults_of
 from pca_strategies.config.validation import Settings
-from pca_strategies.engine.attach import account_of
 from pca_strategies.errors import StrategyError
 from pca_strategies.model.tracking import Tracked
-from pca_strategies.strategies.base import PortfolioStrategy
-from pca_strategies.strategies.market import Market
-from pca_strategies.strategies.window import Window
+from pca_strategies.strategies.base import PortfolioStrategy, expand_params
+from pca_strategies.strategies.context import RunContext
+from pca_strategies.universe.window import Window
 
 
 class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
@@ -26,11 +25,12 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
 
     Attributes:
         account: today's prices, holdings and fills.
-        market: today's window and model, shared with the strategy.
+        windows: today's window and model, shared with the strategy.
     """
 
-    params = dict.fromkeys(ModelSettings.model_fields)
-    settings: tuple[type[Settings], ...] = (ModelSettings,)  # what a config's values are checked against
+    params = dict.fromkeys(defaults_of(OF_ANY_STRATEGY))
+    settings: tuple[type[Settings], ...] = OF_ANY_STRATEGY  # what a config's values are checked against
+    needs_scores = False  # if so, it suits only a RankingStrategy
 
     def __init__(self, **unknown: Any) -> None:
         check_params(unknown, self.p._getpairs(), ())
@@ -39,20 +39,20 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
         """Attach to the strategy. A subclass that overrides this must call it first."""
         inherited = self.strategy.p._getkwargs() if isinstance(self.strategy, PortfolioStrategy) else {}
         own = {key: value for key, value in self.p._getkwargs().items() if value is not None}
-        self.account = account_of(self.strategy)
-        self.market = Market.of(self.strategy, ModelSettings.pick(inherited | own))
+        context, settings = RunContext.of(self.strategy), expand_params(inherited | own, OF_ANY_STRATEGY)
+        self.account, self.windows = context.account, context.windows(settings.window, settings.model)
         self._bars_seen = 0
         self._tables: dict[str, pd.DataFrame] | None = None
 
     def notify_order(self, order: Any) -> None:
-        """An ordinary strategy's fills reach the account this way."""
+        """In the user's own Cerebro, an ordinary strategy's fills reach the account this way."""
         self.account.note(order)
 
     def next(self) -> None:
         """Record once a date, when its bar is whole and the strategy has had its turn."""
         if self.account.sync() > self._bars_seen:
             self._bars_seen = self.account.bars
-            self.record(self.market.window())
+            self.record(self.windows.today())
 
     def record(self, window: Window | None) -> None:
         """Note what today brought. `window` is None until there are `lookback` bars."""
@@ -103,19 +103,18 @@ class FactorAnalyzer(DailyAnalyzer):
     settings = (*DailyAnalyzer.settings, _TrackingSettings)
 
     def start(self) -> None:
-        """Reserve the components."""
+        """Settle how many components to follow."""
         super().start()
         chosen = _TrackingSettings.pick(self.p._getkwargs())
-        self.components = chosen.components or self.market.settings.components
+        self.components = chosen.components or self.windows.model.components
         self.periods_per_year = chosen.periods_per_year or self.account.rules.periods_per_year
-        self.market.reserve(self.components)
         self.dates: list[datetime.date] = []
         self._numbers: list[np.ndarray[Any, Any]] = []
 
     def record(self, window: Window | None) -> None:
         """Pass on the bars that have a model."""
         if window:
-            tracked = self.market.tracked(window, self.components)
+            tracked = self.windows.tracked(window, self.components)
             self.dates.append(window.date)
             self._numbers.append(tracked.numbers)
             self.record_factors(window, tracked)

@@ -6,7 +6,7 @@ import pandas as pd
 from pca_strategies.arrays import Floats, Indices
 from pca_strategies.model.subspace import LAGS, SubspaceDrift
 from pca_strategies.model.tracking import REPLACED_BELOW, Tracked
-from pca_strategies.strategies.window import Window
+from pca_strategies.universe.window import Window
 
 from .base import FactorAnalyzer, timestamps
 
@@ -20,7 +20,6 @@ class EigenStability(FactorAnalyzer):
     """
 
     def start(self) -> None:
-        """Begin with nothing recorded."""
         super().start()
         self._eigenvalues: list[Floats] = []
         self._ranks: list[Indices] = []
@@ -32,19 +31,17 @@ class EigenStability(FactorAnalyzer):
         self._latest: tuple[Indices, Tracked] | None = None
 
     def record_factors(self, window: Window, tracked: Tracked) -> None:
-        """Note today's sizes and similarities."""
-        model, widest = window.model, window.widest_model
+        model, followed = window.model, window.components(self.components)
         self._eigenvalues.append(tracked.model.eigenvalues)
         self._ranks.append(tracked.ranks)
         self._similarities.append(tracked.similarity)
         self._shares.append(tracked.model.variance_shares)
-        self._next_down.append(np.array([*widest.eigenvalues.tolist(), widest.next_eigenvalue])[tracked.ranks])
+        self._next_down.append(np.array([*followed.eigenvalues.tolist(), followed.next_eigenvalue])[tracked.ranks])
         self._absorption.append(sum(model.eigenvalues.tolist()) / (model.total_variance or np.nan))
         self._drift.append(model.vectors, window.columns)
         self._latest = window.columns, tracked
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The five tables."""
         stability = self.component_table(
             eigenvalue=self._eigenvalues, rank=self._ranks, similarity=self._similarities, variance_share=self._shares
         )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pca_strategies.arrays import Floats
 from pca_strategies.model.tracking import Tracked
-from pca_strategies.strategies.window import Window
+from pca_strategies.universe.window import Window
 
 from .base import FactorAnalyzer, timestamps
 
@@ -19,7 +19,6 @@ class FactorRisk(FactorAnalyzer):
     """Records `factor_exposures` and `risk_forecast`, which docs/diagnostics.md describes."""
 
     def start(self) -> None:
-        """Begin with nothing recorded."""
         super().start()
         self._exposures: list[Floats] = []
         self._money: list[Floats] = []

@@ -8,7 +8,7 @@ import pandas as pd
 from pca_strategies.arrays import Floats, Indices
 from pca_strategies.errors import DataError
 from pca_strategies.model.tracking import Tracked
-from pca_strategies.strategies.window import Window
+from pca_strategies.universe.window import Window
 
 from .base import FactorAnalyzer
 
@@ -22,7 +22,6 @@ class ImpliedShocks(FactorAnalyzer):
     """
 
     def start(self) -> None:
-        """Begin with nothing recorded."""
         super().start()
         if taken := {"date", "component"} & set(self.account.symbols):
             raise DataError(f"implied_shocks has a column '{taken.pop()}' of its own. Rename that symbol.")
@@ -31,7 +30,6 @@ class ImpliedShocks(FactorAnalyzer):
         self._columns: Indices | None = None
 
     def record_factors(self, window: Window, tracked: Tracked) -> None:
-        """Note today's shocks."""
         shocks = tracked.model.shocks(self.periods_per_year)
         if self._columns is not window.columns:
             self._columns = window.columns

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pca_strategies.engine.cost_free import CostFreeBook
 from pca_strategies.engine.events import Event
-from pca_strategies.strategies.window import Window
+from pca_strategies.universe.window import Window
 
 from .base import DailyAnalyzer, timestamps
 
@@ -20,7 +20,6 @@ class Ledger(DailyAnalyzer):
     """
 
     def start(self) -> None:
-        """Begin flat."""
         super().start()
         self.events: list[Event] = []
         self._starting_equity = self.account.statement.equity
@@ -31,7 +30,6 @@ class Ledger(DailyAnalyzer):
         self._costs: list[dict[str, float]] = []
 
     def record(self, window: Window | None) -> None:
-        """Note today's statement."""
         account, today = self.account, self.account.statement
         self._dates.append(account.bar.date)
         self._days.append((today.equity, self._unit_pnl(), today.traded_value, self._cost_free.follow()))

@@ -9,8 +9,8 @@ import pandas as pd
 from pca_strategies.arrays import Floats, Indices
 from pca_strategies.engine.benchmark import EqualWeighted
 from pca_strategies.engine.statement import Fills
-from pca_strategies.strategies.screen import REASONS
-from pca_strategies.strategies.window import Window
+from pca_strategies.universe.eligibility import REASONS
+from pca_strategies.universe.window import Window
 
 from .ledger import Ledger
 
@@ -27,7 +27,6 @@ class PnL(Ledger):
     """Records the tables `daily`, `weights`, `fills` and `events`, which docs/run-folder.md describes."""
 
     def start(self) -> None:
-        """Begin flat."""
         super().start()
         self._benchmark = EqualWeighted(len(self.account.symbols), self.account.rules)
         self._pnl = np.zeros(len(self.account.symbols))
@@ -36,7 +35,6 @@ class PnL(Ledger):
         self._fills: list[tuple[datetime.date, Indices, Floats, Floats, Floats]] = []
 
     def record(self, window: Window | None) -> None:
-        """Note today's statement."""
         super().record(window)
         quotes, statement = self.account.quotes, self.account.statement
         self._pnl += (pnl := self.account.pnl_by_symbol())
@@ -61,7 +59,7 @@ class PnL(Ledger):
         """Those tables, and `by_symbol`: PnL before costs, and the bars on which each rule kept it out."""
         events = [(event.date, *([value] for value in event[1:])) for event in self.events]
         reasons = {
-            f"ineligible_{why}": bars for why, bars in zip(REASONS, self.market.screen.ineligible(), strict=True)
+            f"ineligible_{why}": bars for why, bars in zip(REASONS, self.windows.eligibility.ineligible(), strict=True)
         }
         return {
             "daily": self._daily(),

@@ -8,13 +8,15 @@ import pandas as pd
 from pca_strategies.arrays import Floats, Indices
 from pca_strategies.errors import StrategyError
 from pca_strategies.strategies.base import RankingStrategy
-from pca_strategies.strategies.window import Window
+from pca_strategies.universe.window import Window
 
 from .base import DailyAnalyzer
 
 
 class ScoreAnalyzer(DailyAnalyzer):
     """A daily analyzer of a `RankingStrategy`."""
+
+    needs_scores = True
 
     def start(self) -> None:
         """Refuse any other strategy."""
@@ -35,15 +37,12 @@ class Scores(ScoreAnalyzer):
     """Records the table `scores`: date, symbol and score, with `direction` applied and NaN left out."""
 
     def start(self) -> None:
-        """Begin with nothing recorded."""
         super().start()
         self._days: list[tuple[datetime.date, Indices, Floats]] = []
 
     def record(self, window: Window | None) -> None:
-        """Note today's scores."""
         if today := self.scored():
             self._days.append(today)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The one table."""
         return {"scores": self.symbol_table(self._days, "score")}

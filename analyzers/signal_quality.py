@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
-from pca_strategies.model.inference import t_statistic
-from pca_strategies.strategies.window import Window
+from pca_strategies.statistics.inference import t_statistic
+from pca_strategies.universe.window import Window
 
 from .base import timestamps
 from .scores import ScoreAnalyzer
@@ -25,7 +25,6 @@ class SignalQuality(ScoreAnalyzer):
     """
 
     def start(self) -> None:
-        """Begin with nothing recorded."""
         super().start()
         self._past: deque[tuple[datetime.date, Indices, Floats] | None] = deque(maxlen=max(LAGS))
         self._coefficients: list[tuple[datetime.date, int, float]] = []
@@ -91,7 +90,4 @@ class SignalQuality(ScoreAnalyzer):
 
 def _ranks(values: Floats) -> Floats:
     """Ranks less their mean. Equal values share the mean of their ranks."""
-    order = values.argsort()
-    ascending, ranks = values[order], np.empty(len(values))
-    ranks[order] = (ascending.searchsorted(ascending) + ascending.searchsorted(ascending, "right") - len(values)) / 2
-    return ranks
+    return pd.Series(values).rank().to_numpy() - (len(values) + 1) / 2

@@ -18,7 +18,7 @@ from timing import describe_machine
 
 from pca_strategies.arrays import Floats, Indices
 from pca_strategies.data.simulated import simulate
-from pca_strategies.model.rolling import RollingPCA
+from pca_strategies.model.pca import RollingPCA
 
 SYMBOLS, LOOKBACKS, FACTORS = (30, 100, 500, 3000), (60, 250, 1000), (1, 5, 15, 50)
 DEFAULT = ("covariance", 500, 250, 5)

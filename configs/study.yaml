@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../pca_strategies/config/config.schema.json
-# The published study on its three universes. The price files are not part of this repository:
+# The article's backtest on its three universes. The price files are not part of this repository:
 # point the paths at your own, which may be CSV or Parquet.
 name: study
 universes:

@@ -7,6 +7,13 @@ from typing import TYPE_CHECKING, Any
 from .version import VERSION
 
 if TYPE_CHECKING:
+    from .backtest.api import check as check
+    from .backtest.api import panel_cerebro as panel_cerebro
+    from .backtest.api import run as run
+    from .backtest.api import targets as targets
+    from .backtest.compare import compare as compare
+    from .costs.holding import HoldingCost as HoldingCost
+    from .costs.trading import TradingCost as TradingCost
     from .data.files import read_prices as read_prices
     from .data.prices import Prices as Prices
     from .errors import ConfigError as ConfigError
@@ -14,30 +21,30 @@ if TYPE_CHECKING:
     from .errors import RunFolderError as RunFolderError
     from .errors import StrategyError as StrategyError
     from .errors import UserError as UserError
+    from .model.risk import RiskEstimator as RiskEstimator
+    from .model.risk import RiskModel as RiskModel
+    from .portfolio.constructor import Constructor as Constructor
     from .report import figures as figures
-    from .research.api import check as check
-    from .research.api import panel_cerebro as panel_cerebro
-    from .research.api import run as run
-    from .research.api import targets as targets
-    from .research.comparison import compare as compare
-    from .research.factor_steps import changes as changes
-    from .research.factor_steps import decompose as decompose
-    from .research.factor_steps import reconstruct as reconstruct
-    from .research.factor_steps import rolling_eigenvectors as rolling_eigenvectors
-    from .research.factor_steps import rolling_shocks as rolling_shocks
-    from .research.factor_steps import similarity as similarity
-    from .research.factor_steps import variance_explained as variance_explained
-    from .research.run_folder import load_run as load_run
-    from .research.study import factors as factors
     from .results import RunResult as RunResult
     from .results import SweepResult as SweepResult
+    from .storage.run_folder import load_run as load_run
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
+    from .strategies.context import Parts as Parts
     from .strategies.pca_momentum import PCAMomentum as PCAMomentum
     from .strategies.pca_stat_arb import PCAStatArb as PCAStatArb
     from .strategies.residual_momentum import ResidualMomentum as ResidualMomentum
-    from .strategies.window import Window as Window
+    from .strategies.signal import Signal as Signal
+    from .studies.factor_study import factors as factors
+    from .studies.steps import changes as changes
+    from .studies.steps import decompose as decompose
+    from .studies.steps import reconstruct as reconstruct
+    from .studies.steps import rolling_eigenvectors as rolling_eigenvectors
+    from .studies.steps import rolling_shocks as rolling_shocks
+    from .studies.steps import similarity as similarity
+    from .studies.steps import variance_explained as variance_explained
     from .sweeps.api import sweep as sweep
+    from .universe.window import Window as Window
 
 __version__ = VERSION
 
@@ -47,7 +54,14 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 # Names load on first use, so that `--help` and a config error do not wait for NumPy and pandas.
 _HOMES = {
     "ConfigError": "errors",
+    "Constructor": "portfolio.constructor",
     "DataError": "errors",
+    "HoldingCost": "costs.holding",
+    "Parts": "strategies.context",
+    "RiskEstimator": "model.risk",
+    "RiskModel": "model.risk",
+    "Signal": "strategies.signal",
+    "TradingCost": "costs.trading",
     "PCAMomentum": "strategies.pca_momentum",
     "PCAStatArb": "strategies.pca_stat_arb",
     "PortfolioStrategy": "strategies.base",
@@ -59,23 +73,23 @@ _HOMES = {
     "SweepResult": "results",
     "StrategyError": "errors",
     "UserError": "errors",
-    "Window": "strategies.window",
-    "check": "research.api",
-    "panel_cerebro": "research.api",
-    "targets": "research.api",
-    "changes": "research.factor_steps",
-    "decompose": "research.factor_steps",
-    "reconstruct": "research.factor_steps",
-    "rolling_eigenvectors": "research.factor_steps",
-    "rolling_shocks": "research.factor_steps",
-    "similarity": "research.factor_steps",
-    "variance_explained": "research.factor_steps",
-    "compare": "research.comparison",
+    "Window": "universe.window",
+    "check": "backtest.api",
+    "panel_cerebro": "backtest.api",
+    "targets": "backtest.api",
+    "changes": "studies.steps",
+    "decompose": "studies.steps",
+    "reconstruct": "studies.steps",
+    "rolling_eigenvectors": "studies.steps",
+    "rolling_shocks": "studies.steps",
+    "similarity": "studies.steps",
+    "variance_explained": "studies.steps",
+    "compare": "backtest.compare",
     "figures": "report",
-    "factors": "research.study",
-    "load_run": "research.run_folder",
+    "factors": "studies.factor_study",
+    "load_run": "storage.run_folder",
     "read_prices": "data.files",
-    "run": "research.api",
+    "run": "backtest.api",
     "sweep": "sweeps.api",
 }
 

@@ -1,6 +1,6 @@
 """Array types, and the operations on arrays that the model and the engines share."""
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,31 @@ def real_prices(prices: Floats) -> Floats:
 def moved_beyond(price: Floats, reference: Floats, factor: float) -> Mask:
     """Where `price` is more than `factor` times `reference`, or the reverse. False where either is NaN."""
     return (price > factor * reference) | (reference > factor * price)
+
+
+class LastPrices(NamedTuple):
+    """Each symbol's latest price, carried forward over the bars that have none. Arrays have shape (symbols,).
+
+    Attributes:
+        values, divisors: the same, but for a symbol that has had no price yet, which has 0 and infinity.
+    """
+
+    values: Floats
+    divisors: Floats
+
+    @classmethod
+    def of(cls, prices: Floats) -> "LastPrices":
+        """`prices` have NaN where there is none."""
+        return cls(np.fmax(prices, 0.0), np.fmin(prices, np.inf))
+
+    def after(self, prices: Floats, missing: Mask) -> tuple["LastPrices", Floats]:
+        """The same once a bar's `prices` have come, and the returns to those, which are 0 without both ends."""
+        values = np.where(missing, self.values, prices)
+        return LastPrices(values, np.where(missing, self.divisors, prices)), (values - self.values) / self.divisors
+
+    def jumps_to(self, prices: Floats, factor: float) -> Indices:
+        """The columns in which `prices` are more than `factor` times these, or the reverse."""
+        return ((prices > factor * self.divisors) | (self.values > factor * prices)).nonzero()[0]
 
 
 def read_only(array: _Array) -> _Array:

@@ -1,6 +1,5 @@
 """What a run gives back, fresh or from disk."""
 
-import copy
 import datetime
 import html
 import json
@@ -130,9 +129,11 @@ class SweepResult(_ByUniverse):
 
     Attributes:
         trials: the table of trials.csv.
+        classes: those that were given from Python, by the name that `config` has for each.
     """
 
     trials: pd.DataFrame = field(kw_only=True)
+    classes: dict[str, type] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("rank", "max_drawdown_bars"):  # whole numbers, though a failed trial has none
@@ -151,7 +152,15 @@ class SweepResult(_ByUniverse):
         name, universe = list(self.config["universes"].items())[at]
         kept = {key: value for key, value in self.config.items() if key not in ("sweep", "walk_forward")}
         own = {"name": f"{self.config['name'][:180]} trial {trial}", "universes": {name: universe}}
-        return copy.deepcopy(with_values(kept | own, grid[combination]))
+        return dict(self._with_classes(with_values(kept | own, grid[combination])))
+
+    def _with_classes(self, value: Any) -> Any:
+        """A deep copy. A class that was made inside a function cannot be found again by its name."""
+        if isinstance(value, dict):
+            return {key: self._with_classes(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._with_classes, value))
+        return self.classes.get(value, value) if isinstance(value, str) and "<locals>" in value else value
 
     def __repr__(self) -> str:
         verdicts = (f"{name}: {universe.summary['verdict']}" for name, universe in self.universes.items())

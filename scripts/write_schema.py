@@ -10,9 +10,10 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from pca_strategies.analyzers import BUILT_IN
 from pca_strategies.config.grid import SECTIONS
 from pca_strategies.config.run import RunConfig
-from pca_strategies.config.settings import ModelSettings
+from pca_strategies.config.settings import ModelSettings, WindowSettings
 from pca_strategies.config.study import StudyConfig
 
 TARGET = Path(__file__).parents[1] / "pca_strategies/config/config.schema.json"
@@ -33,7 +34,9 @@ def named(group: str, *more: str) -> dict[str, Any]:
 
 def schema() -> dict[str, Any]:
     """One schema for both kinds of config. A factor study's is the one that has `series` or `data`."""
-    kinds = models_json_schema([(kind, "validation") for kind in (RunConfig, StudyConfig, ModelSettings)])[1]["$defs"]
+    kinds = models_json_schema(
+        [(kind, "validation") for kind in (RunConfig, StudyConfig, WindowSettings, ModelSettings)]
+    )[1]["$defs"]
     for kind in kinds.values():
         kind["type"] = ["object", "null"]  # a section may be empty
         kind["description"] = kind["description"].partition("\n")[0]
@@ -44,20 +47,36 @@ def schema() -> dict[str, Any]:
                 kind["properties"][key] = {"description": field["description"], "anyOf": forms}
             elif key in ("start", "end", "benchmark", "sheet"):
                 field["anyOf"] = [WORD, {"type": "null"}]
-    run, model = kinds["RunConfig"]["properties"], kinds.pop("ModelSettings")["properties"]
+    run, model = (
+        kinds["RunConfig"]["properties"],
+        kinds.pop("WindowSettings")["properties"] | kinds.pop("ModelSettings")["properties"],
+    )
     run["name"] |= WORD
     kinds["StudyConfig"]["properties"]["name"] |= WORD
 
     kinds["PortfolioSettings"]["properties"]["rebalance"]["anyOf"].append({"const": "daily"})
-    kinds["StrategyPlugin"]["properties"] |= model | kinds["PortfolioSettings"]["properties"]
+    rules = {key: rule for key, rule in kinds["PortfolioSettings"]["properties"].items() if key != "method"}
+    kinds["StrategyPlugin"]["properties"] |= model | rules
+    plugin = {"anyOf": [{"type": "string"}, refer("Plugin")]}
+    for kind, key, forms in (
+        ("PortfolioSettings", "method", plugin["anyOf"]),
+        ("ExecutionSettings", "costs", [{"type": "string"}, {"type": "array", "items": plugin}]),
+    ):
+        kinds[kind]["properties"][key] = {"description": kinds[kind]["properties"][key]["description"], "anyOf": forms}
+    run["risk"] = {"anyOf": [{"type": "string"}, refer("RiskPlugin")]}
     kinds["StrategyPlugin"]["properties"]["name"] |= named("strategies")
     run["strategy"] = {"anyOf": [named("strategies"), refer("StrategyPlugin")]}
     del kinds["Plugin"]["required"]  # as in {implied_shocks: {components: 3}}
-    analyzer = {"anyOf": [named("analyzers", "all"), refer("Plugin")]}
-    run["analyzers"] = {"anyOf": [named("analyzers", "all"), {"type": "array", "items": analyzer}]}
+    analyzer = {"anyOf": [named("analyzers", *BUILT_IN, "all"), refer("Plugin")]}
+    run["analyzers"] = {"anyOf": [named("analyzers", *BUILT_IN, "all"), {"type": "array", "items": analyzer}]}
     kinds["SimulatedUniverse"]["required"] = ["source"]
 
-    own = {"strategy": "StrategyPlugin", "portfolio": "PortfolioSettings", "execution": "ExecutionSettings"}
+    own = {
+        "strategy": "StrategyPlugin",
+        "risk": "RiskPlugin",
+        "portfolio": "PortfolioSettings",
+        "execution": "ExecutionSettings",
+    }
     lists = {
         f"{section}.{key}": {"type": "array", "minItems": 1, "items": refer(f"{own[section]}/properties/{key}")}
         for section in SECTIONS

@@ -8,7 +8,9 @@ import pytest
 import pca_strategies as ps
 from markets import clean_market
 from pca_strategies.config.grid import WalkForwardSettings
-from pca_strategies.config.settings import ExecutionSettings, ModelSettings, PortfolioSettings
+from pca_strategies.config.run import RunConfig
+from pca_strategies.config.settings import ExecutionSettings, ModelSettings, PortfolioSettings, WindowSettings
+from pca_strategies.config.study import StudyConfig
 from pca_strategies.config.universes import SOURCES
 
 ROOT = Path(__file__).parents[1]
@@ -33,7 +35,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     clean_market(0, symbols=30, bars=300).to_csv("prices.csv")
     code = "\n".join(blocks(page, "python"))
-    Path("reversal.py").write_text(code, encoding="utf-8")
+    for name in ("reversal.py", "parts.py"):
+        Path(name).write_text(code, encoding="utf-8")
     exec(code, {"__name__": "__main__"})
     for text in blocks(page, "yaml"):
         Path("config.yaml").write_text(text, encoding="utf-8")
@@ -50,10 +53,19 @@ def test_links_lead_somewhere(page):
             assert anchor in [heading.lower().replace("`", "").replace(" ", "-") for heading in headings]
 
 
-def test_every_setting_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    groups = (ModelSettings, PortfolioSettings, ExecutionSettings, WalkForwardSettings, *SOURCES.values())
-    assert not [key for group in groups for key in group.model_fields if f"`{key}" not in manual]
+@pytest.mark.parametrize(
+    ("page", "groups"),
+    [
+        ("configuration.md", [RunConfig, WindowSettings, ModelSettings, PortfolioSettings, ExecutionSettings]),
+        ("data.md", SOURCES.values()),
+        ("sweeps.md", [WalkForwardSettings]),
+        ("factor-study.md", [StudyConfig]),
+    ],
+)
+def test_every_setting_has_a_row_or_a_heading_on_its_page(page, groups):
+    lines = (ROOT / "docs" / page).read_text(encoding="utf-8").splitlines()
+    listed = {key for line in lines if line.startswith(("|", "#")) for key in re.findall(r"`(\w+)[`:]", line)}
+    assert not [key for group in groups for key in group.model_fields if key not in listed]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pca_strategies as ps
@@ -25,7 +26,8 @@ def test_a_backtest_of_format_1_opens_reports_compares_and_reruns():
 
 def test_a_study_of_format_1_opens_and_reports():
     stored = ps.load_run(FIXTURES / "study-format-1")
-    assert stored.variance["cumulative"].iloc[-1] == pytest.approx(1)
+    covariance, periods = stored.covariance.set_index("series"), 252 * stored.config["overlap"]
+    np.testing.assert_allclose(stored.variance["eigenvalue"], np.linalg.eigvalsh(covariance)[::-1] / periods)
     assert "Scree plot" in render(stored)
 
 

@@ -10,7 +10,6 @@ from ..config.document import ConfigSource, Document
 from ..config.yaml_text import dump_yaml
 from ..errors import RunFolderError, printable, some_of
 from ..version import VERSION
-from .startup import before_scipy
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -75,9 +74,8 @@ def sweep(
     """Backtest every combination in the config's `sweep`, and say whether the best is luck."""
     document = _document(config, changes)
     name = document.sweep_config()[0].name
-    before_scipy()
 
-    from ..research.catalogue import is_unfinished, latest_unfinished, new_folder_in
+    from ..storage.catalogue import is_unfinished, latest_unfinished, new_folder_in
     from ..sweeps import api
     from .terminal import print_sweep
 
@@ -97,9 +95,9 @@ def trial(
     run: RunFolder, number: Annotated[int, typer.Argument(metavar="NUMBER", help="As in the sweep's column `trial`.")]
 ) -> None:
     """Print the config that makes `run` repeat one trial of a sweep."""
-    from ..research.manifest import changed_files
-    from ..research.run_folder import load_run
     from ..results import SweepResult
+    from ..storage.manifest import changed_files
+    from ..storage.run_folder import load_run
 
     if not isinstance(result := load_run(_run_folder(run)), SweepResult):
         raise RunFolderError(f"{run} is a {result.manifest['kind']}, and only a sweep has trials.")
@@ -113,11 +111,10 @@ def factors(config: ConfigFile, out: Out = None, changes: Changes = None, no_rep
     """Study the principal components of any table of series, with no trading."""
     document = _document(config, changes)
     name = document.study_config().name
-    before_scipy()
 
-    from ..research import study
-    from ..research.catalogue import new_folder_in
-    from ..research.progress_bar import progress_bar
+    from ..progress_bar import progress_bar
+    from ..storage.catalogue import new_folder_in
+    from ..studies import factor_study as study
     from .terminal import print_study
 
     with progress_bar():
@@ -130,8 +127,8 @@ def compare(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")], out: Out = None
 ) -> None:
     """Line up the universes of stored runs on their common dates."""
-    from ..research import comparison
-    from ..research.catalogue import new_folder_in
+    from ..backtest import compare as comparison
+    from ..storage.catalogue import new_folder_in
     from .terminal import print_any
 
     print_any(comparison.compare(*map(_run_folder, runs), out=out or new_folder_in(RUNS, "comparison")))
@@ -140,7 +137,7 @@ def compare(
 @app.command("list")
 def list_(folder: Annotated[Path, typer.Argument(help="Where the run folders are.")] = RUNS) -> None:
     """List past runs."""
-    from ..research.catalogue import list_runs
+    from ..storage.catalogue import list_runs
     from .console import print_table
 
     if rows := [(path, created[:10], kind, finals) for path, created, kind, finals in list_runs(folder)]:
@@ -154,7 +151,7 @@ def show(
     run: RunFolder, rebuild: Annotated[bool, typer.Option("--rebuild", help="Write report.html again.")] = False
 ) -> None:
     """Print a past run, and write its report if it has none."""
-    from ..research.run_folder import load_run, rebuild_report
+    from ..storage.run_folder import load_run, rebuild_report
     from .terminal import print_any
 
     folder = _run_folder(run)
@@ -170,8 +167,8 @@ def check(config: ConfigFile, changes: Changes = None) -> None:
     document = _document(config, changes)
     document.run_config()
 
-    from ..research import api
-    from ..research.progress_bar import progress_bar
+    from ..backtest import api
+    from ..progress_bar import progress_bar
     from .terminal import print_audits
 
     with progress_bar():
@@ -195,11 +192,11 @@ def targets(
     document = _document(config, changes)
     name = document.run_config().name
 
-    from ..research import api
-    from ..research.catalogue import new_folder_in
-    from ..research.progress_bar import progress_bar
-    from ..research.staging import check_free
-    from ..research.targets import save_targets
+    from ..backtest import api
+    from ..backtest.targets import save_targets
+    from ..progress_bar import progress_bar
+    from ..storage.catalogue import new_folder_in
+    from ..storage.staging import check_free
     from .terminal import print_targets
 
     folder = out or new_folder_in(RUNS, f"targets {name}")
@@ -246,11 +243,10 @@ def _document(source: ConfigSource, changes: list[str] | None) -> Document:
 
 def _backtest(document: Document, out: Path | None, report: bool) -> None:
     config = document.run_config()
-    before_scipy()
 
-    from ..research import api
-    from ..research.catalogue import new_folder_in
-    from ..research.progress_bar import progress_bar
+    from ..backtest import api
+    from ..progress_bar import progress_bar
+    from ..storage.catalogue import new_folder_in
     from .terminal import print_result
 
     with progress_bar():

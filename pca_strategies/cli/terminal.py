@@ -9,11 +9,11 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from ..backtest.audit import Audit
+from ..backtest.quality import quality_summary
+from ..backtest.targets import Targets
 from ..report.faults import faulty_symbols
 from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE, TRIAL_FORMATS, heading
-from ..research.audit import Audit
-from ..research.quality import quality_summary
-from ..research.targets import Targets
 from ..results import AnyResult, RunResult, SweepResult, TablesResult
 from .console import plain_console, print_table
 

@@ -9,7 +9,8 @@ from typing import Any
 from ..errors import ConfigError, Key
 from ..paths import user_path
 from .grid import MAX_TRIALS, SECTIONS, Grid, describe, twin_of, with_values
-from .run import RunConfig, StrategyPlugin
+from .keys import with_value
+from .run import RiskPlugin, RunConfig, StrategyPlugin
 from .study import CHANGES, StudyConfig
 from .yaml_text import parse_yaml
 
@@ -63,7 +64,7 @@ class Document:
 
     def set(self, dotted: str, value: Any) -> None:
         """Replace the value at a key such as `strategy.top_n`."""
-        self._values = _with(self._values, dotted.split("."), value, dotted)
+        self._values = with_value(self._values, dotted, value)
         self._replaced[dotted] = value
 
     def run_config(self) -> RunConfig:
@@ -82,6 +83,7 @@ class Document:
             fixed = {key: [value] for given, value in self._replaced.items() for key in (given, twin_of(given))}
             grid = Grid({key: fixed.get(key, values) for key, values in grid.axes.items()})
             plain = self._values | {"strategy": dict(StrategyPlugin.parse(self._values.get("strategy"), ("strategy",)))}
+            plain |= {"risk": dict(RiskPlugin.parse(self._values.get("risk"), ("risk",)))}
             if not all(isinstance(plain.get(section), Mapping | None) for section in SECTIONS):
                 RunConfig.parse(plain)
         with self.locating_trial(grid, 0):
@@ -122,8 +124,9 @@ class Document:
             try:
                 yield
             except ConfigError as error:
-                dotted = ".".join(map(str, error.key[:2]))
-                key = next((key for key in grid.axes if key in (dotted, twin_of(dotted))), None)
+                dotted = ".".join(map(str, error.key))
+                swept = ((key, f"{alias}.") for key in grid.axes for alias in (key, twin_of(key)))
+                key = next((key for key, prefix in swept if f"{dotted}.".startswith(prefix)), None)
                 if not number and not key:
                     raise
                 problem = f"{error.problem if key else error} That is in the trial with {describe(grid[number])}."
@@ -142,24 +145,9 @@ def _check_grid(grid: Grid, config: RunConfig) -> None:
         raise ConfigError(problem, ("sweep",))
     for name, universe in config.universes.items():
         for own in universe.execution.model_fields_set:
-            if f"execution.{own}" in grid.axes:
+            if any(f"{key}.".startswith(f"execution.{own}.") for key in grid.axes):
                 problem = "would replace every value that the sweep tries for it. Remove one of the two."
                 raise ConfigError(problem, ("universes", name, "execution", own))
-
-
-def _with(section: Any, path: list[str], value: Any, dotted: str) -> Any:
-    """A copy of `section` with `value` at `path`."""
-    if not path:
-        return value
-    if isinstance(section, str):  # the short form, as in `strategy: pca_momentum`
-        section = {"name": section}
-    if not isinstance(section, Mapping | None):
-        raise ConfigError(f"cannot set {dotted}: what holds '{path[0]}' is not a mapping. Set it as a whole.")
-    section = section or {}
-    # A key may have dots of its own, as a universe called s.p does.
-    length = next((n for n in range(len(path), 1, -1) if ".".join(path[:n]) in section), 1)
-    name = ".".join(path[:length])
-    return {**section, name: _with(section.get(name), path[length:], value, dotted)}
 
 
 def _read(path: Path) -> str:

@@ -7,18 +7,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ..errors import ConfigError, Key, suggest
-from .settings import ExecutionSettings, ModelSettings, PortfolioSettings
+from .keys import with_value
+from .settings import OF_ANY_STRATEGY, ExecutionSettings, PortfolioSettings, defaults_of
 from .validation import Settings
 
 MAX_TRIALS = 100_000
-SECTIONS = ("strategy", "portfolio", "execution")
+SECTIONS = ("strategy", "risk", "portfolio", "execution")
 
 _TWIN_SECTION = {"strategy": "portfolio", "portfolio": "strategy"}  # both hold params of the strategy
-_KNOWN: dict[str, type[Settings]] = {
-    "strategy": ModelSettings,
-    "portfolio": PortfolioSettings,
-    "execution": ExecutionSettings,
-}
+_KNOWN = {"strategy": OF_ANY_STRATEGY, "portfolio": (PortfolioSettings,), "execution": (ExecutionSettings,)}
 
 
 class WalkForwardSettings(Settings):
@@ -73,16 +70,18 @@ class Grid:
 def twin_of(key: str) -> str | None:
     """The other key under which the same param may be set: portfolio.top_n for strategy.top_n."""
     section, _, name = key.partition(".")
-    return f"{_TWIN_SECTION[section]}.{name}" if section in _TWIN_SECTION else None
+    return (
+        f"{_TWIN_SECTION[section]}.{name}" if section in _TWIN_SECTION and name.partition(".")[0] != "method" else None
+    )
 
 
 def with_values(config: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of a config's plain values, with one combination of a grid in place of what it had."""
     changed = dict(config)
     for key, value in values.items():
-        section, _, name = key.partition(".")
-        changed[section] = {**(changed.get(section) or {}), name: value}
-        if name in (changed.get(twin := _TWIN_SECTION.get(section, "")) or ()):
+        changed = with_value(changed, key, value)
+        twin, _, name = (twin_of(key) or "").partition(".")
+        if name in (changed.get(twin) or ()):
             changed[twin] = {other: kept for other, kept in changed[twin].items() if other != name}
     return changed
 
@@ -101,7 +100,7 @@ def value_text(value: Any) -> str:
 
 def _leaves(section: Mapping[Any, Any], place: Key) -> Iterator[tuple[Key, Any]]:
     for name, value in section.items():
-        if isinstance(value, Mapping) and name in SECTIONS:
+        if isinstance(value, Mapping) and value:
             yield from _leaves(value, (*place, name))
         else:
             yield (*place, name), value
@@ -110,11 +109,11 @@ def _leaves(section: Mapping[Any, Any], place: Key) -> Iterator[tuple[Key, Any]]
 def _check_key(key: str, place: Key) -> None:
     section, _, name = key.partition(".")
     if section not in SECTIONS or not name:
-        known = [f"{section}.{name}" for section, group in _KNOWN.items() for name in group.model_fields]
+        known = [f"{section}.{name}" for section, groups in _KNOWN.items() for name in defaults_of(groups)]
         homes = [one for one in known if one.endswith(f".{key}")]
         remedy = f"Write {homes[0]}." if homes else f"Write strategy.{key}, if it is the strategy's own."
         remedy = suggest(section, SECTIONS) if name else remedy
-        raise ConfigError(f"only keys of strategy, portfolio and execution can be swept. {remedy}", place)
+        raise ConfigError(f"only keys of strategy, risk, portfolio and execution can be swept. {remedy}", place)
 
 
 def _checked_values(given: Any, place: Key) -> list[Any]:

@@ -5,18 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..errors import ConfigError, Key, suggest
 from .grid import WalkForwardSettings
-from .settings import ExecutionSettings, ModelSettings, PortfolioSettings
+from .plugins import NameOrClass, Plugin
+from .settings import OF_SCORES, ExecutionSettings, PortfolioSettings, StrategySettings, defaults_of
 from .universes import SOURCES, AnyUniverse, check_names
 from .validation import ONE_OR_MANY, KeyedError, Settings, refuse_unknown
 
 DEFAULT_STRATEGY = "pca_momentum"
-
-GIVEN_CLASSES: dict[str, type] = {}
-"""Classes that Python callers put in a config, by the name that stands for them. Not all can be imported."""
 
 
 def _day(given: Any) -> datetime.date | None:
@@ -33,38 +31,16 @@ def _day(given: Any) -> datetime.date | None:
 Day = Annotated[datetime.date | None, BeforeValidator(_day)]
 
 
-class Plugin(Settings):
-    """A strategy or an analyzer by name. Every other key is one of its Backtrader `params`."""
-
-    model_config = ConfigDict(extra="allow")
-
-    name: str = Field(min_length=1, description="A built-in or installed name, or file.py:Class.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_short_forms(cls, given: Any) -> Any:
-        if isinstance(given, str | type):
-            given = {"name": given}
-        if isinstance(given, Mapping) and isinstance(plugin := given.get("name"), type):
-            name = f"{plugin.__module__}:{plugin.__qualname__}"
-            GIVEN_CLASSES[name] = plugin
-            return {**given, "name": name}
-        if isinstance(given, Mapping) and len(given) == 1 and "name" not in given:
-            ((name, params),) = given.items()
-            if isinstance(params, Mapping):
-                return {"name": name, **params}
-        return given
-
-    @property
-    def params(self) -> dict[str, Any]:
-        """The settings that were given."""
-        return dict(self.model_extra or {})
-
-
 class StrategyPlugin(Plugin):
     """The strategy, with its model's settings and its own."""
 
-    name: str = Field(DEFAULT_STRATEGY, min_length=1, description="A built-in name, or file.py:Class.")
+    name: NameOrClass = Field(DEFAULT_STRATEGY, description="A built-in name, or file.py:Class.")
+
+
+class RiskPlugin(Plugin):
+    """The estimator of the risk model, with its params."""
+
+    name: NameOrClass = Field("pca", description="pca, or a RiskEstimator as file.py:Class.")
 
 
 class RunConfig(Settings):
@@ -80,6 +56,7 @@ class RunConfig(Settings):
     )
     universes: dict[str, AnyUniverse] = Field(min_length=1, description="The markets to test on, by name.")
     strategy: StrategyPlugin = Field(default_factory=StrategyPlugin)
+    risk: RiskPlugin = Field(default_factory=RiskPlugin)
     portfolio: PortfolioSettings = Field(default_factory=PortfolioSettings)
     execution: ExecutionSettings = Field(default_factory=ExecutionSettings)
     analyzers: Annotated[list[Plugin], ONE_OR_MANY] = Field(
@@ -103,18 +80,18 @@ class RunConfig(Settings):
     def _consistent(self) -> Self:
         if self.start and self.end and self.end < self.start:
             raise KeyedError(f"{self.end} is before start, {self.start}. Swap them.", "end")
-        for key in self.portfolio.model_fields_set & self.strategy.params.keys():
+        for key in (self.portfolio.model_fields_set - {"method"}) & self.strategy.params.keys():
             if getattr(self.portfolio, key) != self.strategy.params[key]:
                 raise KeyedError("has another value under portfolio. Keep one of the two.", "strategy", key)
         return self
 
     def strategy_params(self, accepted: Mapping[str, Any]) -> dict[str, Any]:
         """The params of a strategy class, whose defaults are `accepted`, with this config's values in place."""
-        portfolio = self.portfolio.model_dump(exclude_unset=True)
+        portfolio = self.portfolio.model_dump(exclude_unset=True, exclude={"method"})
         check_params(self.strategy.params, accepted, ("strategy",))
         for key in portfolio.keys() - accepted.keys():
             raise ConfigError(
-                f"does not apply to {Path(self.strategy.name).name}, which sizes its own positions. Remove it.",
+                f"does not apply to {Path(self.strategy.label).name}, which sizes its own positions. Remove it.",
                 ("portfolio", key),
             )
         return {**accepted, **self.strategy.params, **portfolio}
@@ -122,14 +99,12 @@ class RunConfig(Settings):
     def execution_for(self, universe: str) -> ExecutionSettings:
         """The run's execution settings, with that universe's own laid over them."""
         own = self.universes[universe].execution
-        return self.execution.model_copy(update=own.model_dump(exclude_unset=True))
+        return self.execution.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
 
     def check_default_strategy(self) -> None:
         """Check the default strategy's settings, which are known without importing it."""
         if self.strategy.name == DEFAULT_STRATEGY:
-            params = self.strategy_params(ModelSettings.defaults() | PortfolioSettings.defaults())
-            ModelSettings.pick(params, ("strategy",))
-            PortfolioSettings.pick(params, ("strategy",)).check()
+            StrategySettings.expand(self.strategy_params(defaults_of(OF_SCORES)), OF_SCORES, ("strategy",))
 
 
 def check_params(given: Mapping[str, Any], accepted: Mapping[str, Any], key: Key) -> None:

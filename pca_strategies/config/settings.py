@@ -1,12 +1,16 @@
 """The settings of the model, the portfolio and the execution, with their defaults and ranges."""
 
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
-from ..errors import ConfigError
-from .validation import KeyedError, Settings
+from ..errors import ConfigError, Key
+from .plugins import Plugin
+from .validation import ONE_OR_MANY, Settings
 
 MAX_LOOKBACK = 10_000
 MAX_GROSS = 1000
@@ -15,16 +19,12 @@ Fill = Literal["next_close", "next_open", "same_close"]
 BasisPoints = Annotated[float, Field(ge=0, le=100_000)]
 
 
-class ModelSettings(Settings):
-    """The window, the factor model fitted to it, and which symbols it takes in."""
+class WindowSettings(Settings):
+    """How much of the past a strategy sees, and which symbols are in it."""
 
     section = "under `strategy`"
 
     lookback: int = Field(250, ge=3, le=MAX_LOOKBACK, description="Closes in the window, today's included.")
-    n_factors: int | float | Literal["marchenko_pastur"] = Field(
-        5, description="A count of components, a share of variance to explain, or marchenko_pastur."
-    )
-    matrix: Literal["covariance", "correlation"] = Field("covariance", description="What is decomposed.")
     min_coverage: float = Field(0.9, ge=0, le=1, description="The share of closes that must be real.")
     max_gap: int | None = Field(
         None, ge=0, description="Bars that a symbol stays eligible without a price. By default 4 daily ones."
@@ -34,6 +34,17 @@ class ModelSettings(Settings):
     )
     min_price: float | None = Field(None, ge=0, description="The lowest unadjusted close that is eligible.")
     min_dollar_volume: float | None = Field(None, ge=0, description="The same for money traded on a median day.")
+
+
+class ModelSettings(Settings):
+    """The factor model that is fitted to each window."""
+
+    section = "under `strategy`"
+
+    n_factors: int | float | Literal["marchenko_pastur"] = Field(
+        5, description="A count of components, a share of variance to explain, or marchenko_pastur."
+    )
+    matrix: Literal["covariance", "correlation"] = Field("covariance", description="What is decomposed.")
 
     @field_validator("n_factors", mode="before")
     @classmethod
@@ -48,16 +59,6 @@ class ModelSettings(Settings):
         elif given == "marchenko_pastur":
             return given
         raise ValueError("must be a count such as 5, a share below 1 such as 0.95, or marchenko_pastur")
-
-    @model_validator(mode="after")
-    def _window_holds_the_factors(self) -> Self:
-        if isinstance(self.n_factors, int) and self.n_factors > self.lookback - 2:
-            raise KeyedError(
-                f"a lookback of {self.lookback} holds at most {self.lookback - 2} factors, "
-                f"not {self.n_factors}. Lower n_factors or raise lookback.",
-                "n_factors",
-            )
-        return self
 
     @property
     def components(self) -> int:
@@ -82,14 +83,17 @@ class TradingSettings(Settings):
         raise ValueError("must be a whole number of bars from 1 up, daily, weekly or monthly")
 
 
-class PortfolioSettings(TradingSettings):
-    """How scores become weights: select, weigh, neutralize, cap."""
+class SignalSettings(Settings):
+    """What is done to any strategy's scores."""
 
-    section = "under `portfolio`"
+    direction: Literal[1, -1] = Field(1, description="-1 reverses the scores.")
+
+
+class RankSettings(Settings):
+    """How ranked scores become weights: select, weigh, neutralize."""
 
     top_n: int = Field(50, ge=1, description="Places on each side.")
     gross: float = Field(1.0, gt=0, le=MAX_GROSS, description="Long plus short weights, as a multiple of equity.")
-    direction: Literal[1, -1] = Field(1, description="-1 reverses the scores.")
     sides: Literal["both", "long", "short"] = Field("both", description="One side takes the whole gross.")
     weighting: Literal["equal", "rank", "score", "inverse_volatility"] = Field(
         "equal", description="How a side's weight is shared out."
@@ -122,6 +126,59 @@ class PortfolioSettings(TradingSettings):
         return self
 
 
+class PortfolioSettings(RankSettings, SignalSettings, TradingSettings):
+    """How scores become weights, and when those are traded."""
+
+    section = "under `portfolio`"
+
+    method: Plugin = Field(Plugin.model_construct(name="rank"), description="rank, or a Constructor as file.py:Class.")
+
+
+@dataclass(frozen=True)
+class StrategySettings:
+    """Each part's own settings. Users give them as flat keys, which are a strategy's Backtrader params."""
+
+    window: WindowSettings
+    model: ModelSettings
+    signal: SignalSettings
+    rank: RankSettings
+    trading: TradingSettings
+
+    @classmethod
+    def expand(cls, flat: Mapping[str, Any], groups: Collection[type[Settings]], key: Key = ()) -> "StrategySettings":
+        """Take the `groups` from `flat`, which is at `key` in a config. The others have their defaults."""
+        parts: list[Any] = [
+            group.pick(flat, key) if group in groups else _defaults(group)
+            for group in (WindowSettings, ModelSettings, SignalSettings, RankSettings, TradingSettings)
+        ]
+        settings = cls(*parts)
+        lookback, n_factors = settings.window.lookback, settings.model.n_factors
+        if isinstance(n_factors, int) and n_factors > lookback - 2:
+            problem = f"a lookback of {lookback} holds at most {lookback - 2} factors, not {n_factors}."
+            raise ConfigError(f"{problem} Lower n_factors or raise lookback.", (*key, "n_factors"))
+        settings.rank.check()
+        return settings
+
+    def flat(self) -> dict[str, Any]:
+        """All of them by their keys again."""
+        return {key: value for part in vars(self).values() for key, value in vars(part).items()}
+
+
+OF_ANY_STRATEGY = (WindowSettings, ModelSettings)
+OF_WEIGHTS = (*OF_ANY_STRATEGY, TradingSettings)
+OF_SCORES = (*OF_WEIGHTS, SignalSettings, RankSettings)
+
+
+def defaults_of(groups: Collection[type[Settings]]) -> dict[str, Any]:
+    """The flat keys of `groups`, in the form that Backtrader's `params` takes."""
+    return {key: value for group in groups for key, value in group.defaults().items()}
+
+
+@cache
+def _defaults(group: type[Settings]) -> Settings:
+    return group.model_construct()
+
+
 class ExecutionSettings(Settings):
     """How orders are filled and what they cost."""
 
@@ -135,6 +192,7 @@ class ExecutionSettings(Settings):
     slippage_bps: BasisPoints = Field(4.0, description="Basis points of the value traded.")
     borrow_bps: BasisPoints = Field(50.0, description="Basis points a year of the short market value.")
     margin_bps: BasisPoints = Field(150.0, description="Basis points a year of borrowed cash.")
+    costs: Annotated[list[Plugin], ONE_OR_MANY] = Field([], description="Costs of your own, each as file.py:Class.")
     cash: float = Field(1_000_000.0, gt=0, le=1e18, description="Starting equity.")
     delist_after: int | None = Field(
         None, ge=1, description="Bars without a price after which a holding is closed. By default 5 daily ones."

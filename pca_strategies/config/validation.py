@@ -30,8 +30,8 @@ _PLAIN_WORDS = {
 }
 
 
-ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
-"""Marks a list for which a single word will do."""
+ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str | type) else given)
+"""Marks a list for which a single word or class will do."""
 
 
 class KeyedError(ValueError):

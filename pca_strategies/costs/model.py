@@ -11,6 +11,8 @@ from ..config.settings import ExecutionSettings
 from .holding import BorrowFee, HoldingCost, Holdings, MarginInterest
 from .trading import Proportional, Trades, TradingCost
 
+Cost = TradingCost | HoldingCost
+
 _BASIS_POINT = 1e-4
 
 
@@ -43,12 +45,13 @@ class CostModel:
     holding: Sequence[HoldingCost] = ()
 
     @classmethod
-    def of(cls, execution: ExecutionSettings) -> "CostModel":
-        """The costs that `execution` gives in basis points."""
+    def of(cls, execution: ExecutionSettings, own: Sequence[Cost] = ()) -> "CostModel":
+        """The costs that `execution` gives in basis points, and the user's `own`."""
         commission = Proportional("commission", execution.commission_bps * _BASIS_POINT)
         slippage = Proportional("slippage", execution.slippage_bps * _BASIS_POINT)
         holding = BorrowFee(execution.borrow_bps * _BASIS_POINT), MarginInterest(execution.margin_bps * _BASIS_POINT)
-        return cls((commission, slippage), holding)
+        every = commission, slippage, *holding, *own
+        return cls([x for x in every if isinstance(x, TradingCost)], [x for x in every if isinstance(x, HoldingCost)])
 
     @property
     def names(self) -> list[str]:

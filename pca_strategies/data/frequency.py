@@ -11,7 +11,7 @@ _WEEKDAYS = 365.25 * 5 / 7
 _USUAL_YEARS = (_TRADING_DAYS, 365, 52, 12, 4)
 _NEAR = 0.1
 _SHORT_SAMPLE = 63  # in fewer bars, a few holidays take the count more than 10% from the year's
-_PUBLISHED_YEAR = 250
+_ARTICLE_YEAR = 250
 
 
 @dataclass(frozen=True)
@@ -49,5 +49,5 @@ class Frequency:
 
     @property
     def unit_pnl_year(self) -> float:
-        """The bars in a year of unit PnL. On daily bars it is the published study's, so that the two compare."""
-        return self.bars_per_year if self.is_slow else _PUBLISHED_YEAR
+        """The bars in a year of unit PnL. On daily bars it is the article's, so that the two compare."""
+        return self.bars_per_year if self.is_slow else _ARTICLE_YEAR

@@ -9,6 +9,8 @@ import numpy as np
 from ..arrays import Floats
 from .prices import Prices
 
+SIMULATED = "The prices are simulated. They say nothing about any real market."
+
 _FIRST_DAY = np.datetime64("2015-01-02")
 _SECTORS = 11
 _TAIL_DEGREES = 4  # of Student's t

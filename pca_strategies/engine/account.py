@@ -12,7 +12,7 @@ from ..arrays import Floats, frozen, read_only
 from ..config.settings import Fill
 from ..data.prices import Bar, Prices
 from ..data.repairs import ask_about
-from .quotes import Quotes, Recording, TickFilter
+from .quotes import Quotes, TickFilter
 from .rules import Rules
 from .statement import Statement
 
@@ -41,7 +41,7 @@ class Account(ABC):
     quotes: Quotes
     fills_in_parts = trades_weights = False
 
-    def __init__(self, universe: Prices, rules: Rules, max_move: float, recording: Recording | None = None) -> None:
+    def __init__(self, universe: Prices, rules: Rules, tick_filter: TickFilter) -> None:
         width = len(universe.symbols)
         self.symbols = read_only(universe.symbols)
         self.sectors, self.extra = universe.sectors, universe.extra
@@ -53,7 +53,7 @@ class Account(ABC):
         self.decided_on: datetime.date | None = None
         self.first_decided_on: datetime.date | None = None
         self.unfilled = np.zeros(width)
-        self._filter = TickFilter(universe, max_move, recording)
+        self._filter = tick_filter
         self._jumps = universe.jumps
         self._doubtful_levels = [
             (jump, universe.column_of(jump.symbol))

@@ -1,19 +1,17 @@
-"""Finds the account of a running strategy, whichever engine it is on."""
+"""Opens the account of a running strategy, whichever engine it is on."""
 
 import backtrader as bt
 
 from .account import Account
-from .feeds import FeedsBroker
-from .guest import GuestAccount
-from .panel import PanelBroker
+from .feeds.broker import FeedsBroker
+from .feeds.external import ExternalAccount
+from .panel.broker import PanelBroker
 
 
-def account_of(strategy: bt.Strategy) -> Account:
-    """The account that `strategy` trades: our broker's, or else a view of the user's own feeds and broker."""
+def open_account(strategy: bt.Strategy) -> Account:
+    """Our broker's, or else a view of the user's own feeds and broker. Call it once for each run."""
     if isinstance(strategy.broker, PanelBroker):
         return strategy.broker.account
-    if "_pca_account" not in vars(strategy):
-        hosted = isinstance(strategy.broker, FeedsBroker)
-        strategy._pca_account = strategy.broker.open_account(strategy) if hosted else GuestAccount(strategy)
-    account: Account = strategy._pca_account
-    return account
+    if isinstance(strategy.broker, FeedsBroker):
+        return strategy.broker.open_account(strategy)
+    return ExternalAccount(strategy)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask, moved_beyond
+from ..arrays import Floats, Indices, LastPrices, Mask, moved_beyond
 from ..data.prices import Bar, Prices
 from .events import Event, EventKind
 
@@ -55,10 +55,6 @@ class Quotes(NamedTuple):
         return events
 
 
-Recording = dict[tuple[datetime.date, float, bool], Quotes]
-"""What the filters of runs on the same bars have read, so that only the first run does the work."""
-
-
 class TickFilter:
     """Turns bars into quotes, in order.
 
@@ -67,15 +63,13 @@ class TickFilter:
 
     Args:
         universe: only its earlier closes and its jumps are used.
-        recording: where to keep each bar's quotes, and to look for them first.
     """
 
-    def __init__(self, universe: Prices, max_move: float, recording: Recording | None = None) -> None:
+    def __init__(self, universe: Prices, max_move: float) -> None:
         self.max_move = max_move
-        self._recording = recording
         self._no_prices = np.full(len(universe.symbols), np.nan)
-        self._divisor = np.fmin(universe.close_before, np.inf)
-        self._last_real = self._mark = np.fmax(universe.close_before, 0.0)
+        self._marks = LastPrices.of(universe.close_before)
+        self._last_real = self._marks.values
         self._bars_unpriced = np.zeros(len(universe.symbols), dtype=np.intp)
         self._date: datetime.date | None = None
         self._set_aside: dict[datetime.date, list[int]] = defaultdict(list)
@@ -93,12 +87,9 @@ class TickFilter:
 
     def read(self, bar: Bar, with_opens: bool) -> Quotes:
         """The quotes of the next bar. Opens are looked at only if they are to be traded."""
-        kept, key = {} if self._recording is None else self._recording, (bar.date, self.max_move, with_opens)
-        if key not in kept:
-            kept[key] = self._quote(bar, with_opens)
-        quotes = kept[key]
+        quotes = self._quote(bar, with_opens)
         self._date, self._bars_unpriced = bar.date, quotes.bars_unpriced
-        self._mark, self._divisor, self._last_real = quotes.mark, quotes.divisor, quotes.last_real
+        self._marks, self._last_real = LastPrices(quotes.mark, quotes.divisor), quotes.last_real
         return quotes
 
     def _quote(self, bar: Bar, with_opens: bool) -> Quotes:
@@ -115,8 +106,9 @@ class TickFilter:
         opening = self._screen(bar.open, "suspect_open", oddities) if with_opens and bar.open is not None else None
 
         unpriced = np.isnan(close)
-        last_real = mark = np.where(unpriced, self._mark, close)
-        if close is not real or self._last_real is not self._mark:  # the two differ only after a suspect close
+        (mark, divisor), returns = self._marks.after(close, unpriced)
+        last_real = mark
+        if close is not real or self._last_real is not self._marks.values:  # the two differ only after a suspect close
             last_real = np.where(np.isnan(real), self._last_real, real)
             last_real = mark if np.array_equal(last_real, mark) else last_real
         return Quotes(
@@ -125,10 +117,10 @@ class TickFilter:
             close,
             self._no_prices if opening is None else opening,
             mark=mark,
-            previous_mark=self._mark,
+            previous_mark=self._marks.values,
             last_real=last_real,
-            divisor=np.where(unpriced, self._divisor, close),
-            returns=(mark - self._mark) / self._divisor,
+            divisor=divisor,
+            returns=returns,
             priced=~unpriced,
             unpriced=unpriced.nonzero()[0],
             bars_unpriced=np.where(unpriced, self._bars_unpriced + 1, 0),
@@ -138,8 +130,7 @@ class TickFilter:
 
     def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[Oddity]) -> Floats:
         """`prices` with the suspect ones blanked. Those go into `oddities`, with every large move that stands."""
-        # Where there is no earlier price, the divisor is infinite and the mark is zero, so nothing has jumped.
-        jumped = ((prices > self.max_move * self._divisor) | (self._mark > self.max_move * prices)).nonzero()[0]
+        jumped = self._marks.jumps_to(prices, self.max_move)
         if not len(jumped):
             return prices
         suspect = moved_beyond(prices[jumped], self._last_real[jumped], self.max_move)

@@ -1,9 +1,10 @@
 """An account's rules, with the defaults that depend on its bars filled in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..config.settings import ExecutionSettings, Fill
-from ..costs.model import CostModel
+from ..costs.model import Cost, CostModel
 from ..data.frequency import Frequency
 
 _LONGEST_HALT_DAYS = 63
@@ -28,7 +29,13 @@ class Rules:
     periods_per_year: float
 
     @classmethod
-    def of(cls, execution: ExecutionSettings, frequency: Frequency, periods_per_year: float | None = None) -> "Rules":
+    def of(
+        cls,
+        execution: ExecutionSettings,
+        frequency: Frequency,
+        periods_per_year: float | None = None,
+        own_costs: Sequence[Cost] = (),
+    ) -> "Rules":
         """On weekly and slower bars, a bar's delay would be a week or a month, so the default is no delay."""
         return cls(
             execution.cash,
@@ -36,7 +43,7 @@ class Rules:
             execution.delist_after or frequency.max_gap + 1,
             execution.delisting_return,
             frequency.bars(_LONGEST_HALT_DAYS, least=2),
-            CostModel.of(execution),
+            CostModel.of(execution, own_costs),
             periods_per_year or frequency.bars_per_year,
         )
 

@@ -1,21 +1,21 @@
 """What turns scores into weights."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import Floats
-
-if TYPE_CHECKING:
-    from ..strategies.window import Window
+from ..universe.window import Window
 
 
 class Constructor(ABC):
-    """Subclass this and write `weights`. Each run makes its own, so it may remember earlier decisions."""
+    """Subclass this and write `weights`. The keywords of its `__init__` are its settings in a config.
+
+    Each run makes its own, so it may remember earlier decisions.
+    """
 
     @abstractmethod
-    def weights(self, scores: Floats, window: "Window") -> Floats:
+    def weights(self, scores: Floats, window: Window) -> Floats:
         """(eligible,) fractions of equity, from the `scores` (eligible,) of a bar that rebalances. NaN is no score."""
 
     def can_start(self, scores: Floats) -> bool:

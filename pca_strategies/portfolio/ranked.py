@@ -1,25 +1,22 @@
 """Buys the highest scores and shorts the lowest: select, weigh, neutralize. Arrays have shape (eligible,)."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..arrays import Floats, Indices
-from ..config.settings import PortfolioSettings
+from ..config.settings import RankSettings
+from ..errors import StrategyError
+from ..universe.window import Window
 from .constructor import Constructor
 from .limits import neutralized
-
-if TYPE_CHECKING:
-    from ..strategies.window import Window
 
 _MANY_TIES = 0.25
 
 
 class RankedPortfolio(Constructor):
-    """The rules of `PortfolioSettings`."""
+    """The rules of `RankSettings`. A hedge is kept within `max_weight`, which would otherwise undo it."""
 
-    def __init__(self, rules: PortfolioSettings) -> None:
-        self._rules = rules
+    def __init__(self, rules: RankSettings, max_weight: float | None) -> None:
+        self._rules, self._max_weight = rules, max_weight
         self._sides = 2 if rules.sides == "both" else 1
         self._has_threshold = rules.min_score is not None and rules.min_score > 0  # so places may stay free
         self._has_memory = not (rules.exit_n is None and rules.min_score is None and rules.exit_score is None)
@@ -51,9 +48,13 @@ class RankedPortfolio(Constructor):
             "symbols' alphabetical order. Give scores that differ, or set weights with a PortfolioStrategy."
         ]
 
-    def weights(self, scores: Floats, window: "Window") -> Floats:
+    def weights(self, scores: Floats, window: Window) -> Floats:
         """Each side gets its share of the gross for each place that it has filled."""
         rules = self._rules
+        if rules.weighting == "score" and np.isinf(scores).any():
+            raise StrategyError(
+                f"on the bar of {window.date} a score is infinity, which `weighting: score` cannot weigh."
+            )
         longs, shorts = self._select(scores, window.columns)
         weights = np.zeros(len(scores))
         for side, picks in ((1, longs), (-1, shorts)):
@@ -61,10 +62,10 @@ class RankedPortfolio(Constructor):
             if rules.weighting != "equal" and len(picks) and (sizes := self._sizes(picks, scores, window)).any():
                 weights[picks] *= sizes / sizes.mean()
         if rules.neutralize and weights.any():
-            picks, model = np.concatenate([longs, shorts]), window.widest_model
+            picks, model = np.concatenate([longs, shorts]), window.components(rules.neutralize)
             # In return units, so that the portfolio's shock is zero for a correlation model too.
-            loadings = model.loadings[picks, : rules.neutralize] / model.scale.mean()
-            weights[picks] = neutralized(weights[picks], loadings, rules.max_weight)
+            loadings = model.loadings[picks] / model.scale.mean()
+            weights[picks] = neutralized(weights[picks], loadings, self._max_weight)
         return weights
 
     def _select(self, scores: Floats, columns: Indices) -> tuple[Indices, Indices]:
@@ -99,7 +100,7 @@ class RankedPortfolio(Constructor):
             sides[_reaching(ranked[sides[ranked] == 0], side * scores, rules.min_score)[:free]] = side
         return ends[1][sides[ends[1]] == 1], ends[-1][sides[ends[-1]] == -1]
 
-    def _sizes(self, picks: Indices, scores: Floats, window: "Window") -> Floats:
+    def _sizes(self, picks: Indices, scores: Floats, window: Window) -> Floats:
         sizes: Floats
         if self._rules.weighting == "rank":
             sizes = np.arange(len(picks), 0, -1, dtype=float)

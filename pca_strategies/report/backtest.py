@@ -41,7 +41,7 @@ def backtest_page(result: RunResult) -> Page:
     ]
     simulated = any(universe.summary["simulated"] for universe in universes.values())
     strategy = result.config["strategy"]["name"].rpartition(":")[2]
-    return Page(f"Backtest of {strategy}{' on simulated prices' * simulated}", sections)
+    return Page(f"Backtest of {strategy}{' on simulated prices' if simulated else ''}", sections)
 
 
 def _verdicts(universes: dict[str, UniverseResult], shades: dict[str, str]) -> list[Block]:
@@ -95,11 +95,7 @@ def _side_by_side(
         ),
         Chart("Equity", equity, "Solid after costs, dotted before them."),
         Chart("Drawdown", charts.through_time(drawdowns, "below the peak", charts.PERCENT), "After costs."),
-        Chart(
-            "Cumulative unit PnL",
-            unit_pnl,
-            "One unit long or short in each pick and no costs, as in the published study.",
-        ),
+        Chart("Cumulative unit PnL", unit_pnl, "One unit long or short in each pick and no costs, as in the article."),
     ]
     if len(universes) > 1:
         correlations = pd.DataFrame({name: live["return"].iloc[1:] for name, live in lives.items()}).corr()

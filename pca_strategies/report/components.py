@@ -105,7 +105,7 @@ class Components:
         }
         last = int(np.flatnonzero(rows["date"] == dates[-1])[0])
         figure = charts.bars([symbols[at] for at in places[last]], sizes[last], charts.GREY, "return", charts.PERCENT)
-        some = f"The {_NAMES_AT_EACH_END} highest and lowest. " * (len(symbols) > places.shape[1])
+        some = f"The {_NAMES_AT_EACH_END} highest and lowest. " if len(symbols) > places.shape[1] else ""
         return Chart("Implied shocks by name", figure, f"{some}Pick a date and a component.", by_date=by_date)
 
 

@@ -34,7 +34,7 @@ def sweep_page(result: SweepResult) -> Page:
         Section("Trials", {name: _trial_tables(own, grid) for name, own in trials.items()}),
     ]
     simulated = any(universe.summary["simulated"] for universe in result.universes.values())
-    return Page(f"Sweep of {len(result.trials):,} trials{' on simulated prices' * simulated}", sections)
+    return Page(f"Sweep of {len(result.trials):,} trials{' on simulated prices' if simulated else ''}", sections)
 
 
 def _by_place(trials: pd.DataFrame, grid: Grid) -> "pd.Series[float]":
@@ -64,7 +64,7 @@ def _keys(sharpes: "pd.Series[float]") -> list[str]:
 
 def _heat_maps(sharpes: "pd.Series[float]") -> list[Block]:
     keys = _keys(sharpes)
-    note = "Sharpe ratio on the common dates" + ", as a mean over the other settings" * (len(keys) > 2)
+    note = "Sharpe ratio on the common dates" + (", as a mean over the other settings" if len(keys) > 2 else "")
     mapped = [key for key in keys if len(sharpes.index.unique(key)) <= _MOST_MAPPED_VALUES][:_MOST_MAPPED_KEYS]
     blocks: list[Block] = []
     for rows, columns in itertools.combinations(mapped, 2):

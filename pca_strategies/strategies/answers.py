@@ -10,7 +10,7 @@ import pandas as pd
 from ..arrays import Floats, Names
 from ..config.settings import MAX_GROSS
 from ..errors import StrategyError
-from .window import Window
+from ..universe.window import Window
 
 Method = Callable[[Window], Any]
 

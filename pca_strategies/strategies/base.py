@@ -1,21 +1,19 @@
-"""The base classes of strategies that trade a whole cross-section."""
+"""The base classes of strategies that trade a whole cross-section. They join Backtrader's loop to the parts."""
 
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
-from ..arrays import Floats, Indices, frozen
+from ..arrays import Floats, frozen
 from ..config.run import check_params
-from ..config.settings import ExecutionSettings, ModelSettings, PortfolioSettings, TradingSettings
+from ..config.settings import OF_SCORES, OF_WEIGHTS, ExecutionSettings, StrategySettings, defaults_of
 from ..config.validation import Settings
-from ..engine.attach import account_of
-from ..errors import DataError, StrategyError, some_of
-from ..portfolio.ranked import RankedPortfolio
-from ..portfolio.schedule import Schedule
-from .answers import ask_scores, ask_weights, wrong_answer
-from .market import Market
-from .window import Window
+from ..errors import DataError, Key, StrategyError
+from ..portfolio.rebalancer import Rebalancer
+from ..universe.window import Window
+from .answers import ask_scores, ask_weights
+from .context import RunContext
 
 
 class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
@@ -25,11 +23,11 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
     its own `__init__` and `start`, and need not call ours.
 
     Params:
-        Those of `ModelSettings` and `TradingSettings`; and `fill`, for a Cerebro that is your own.
+        The keys of each of `settings`; and `fill`, for a Cerebro that is your own.
     """
 
-    params = ModelSettings.defaults() | TradingSettings.defaults() | {"fill": None}
-    settings: tuple[type[Settings], ...] = (ModelSettings, TradingSettings)
+    params = defaults_of(OF_WEIGHTS) | {"fill": None}
+    settings: tuple[type[Settings], ...] = OF_WEIGHTS
     """What the params are checked against. A subclass may add a group of its own."""
 
     _bars_seen: int | None = None
@@ -48,20 +46,16 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
     def next(self) -> None:
         """Once a date, when its bar is whole: rebalance if that is due, and otherwise hold."""
         if self._bars_seen is None:
-            self._set_up()
+            self._set_up(RunContext.of(self), expand_params(self.p._getkwargs(), self.settings))
         if self._account.sync() == self._bars_seen:
             return
         self._bars_seen = self._account.bars
-        window = self._market.window()
+        window = self._windows.today()
         if window is None or self._account.statement.ruined:
             return
         self._observe(window)
-        if self._account.first_decided_on is None and not self._can_start(window):
-            return
-        if self._schedule.is_due(window.date):
-            self._account.go_to(self._target(window))
-        else:
-            self._account.hold()
+        if self._account.first_decided_on or self._can_start(window):
+            self._rebalancer.step(window, self._asked_weights)
 
     def stop(self) -> None:
         """A run that could never trade is an error, not a flat line."""
@@ -72,27 +66,22 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
 
     def run_warnings(self) -> list[str]:
         """What a reader of the finished run should know of how its weights were treated."""
-        if self._bars_seen is None or not self._passed_over:
-            return []
-        symbols = some_of(self._account.symbols[sorted(self._passed_over)])
-        return [f"Weights were left in cash while their symbols were not members, or had no price: {symbols}."]
+        return [] if self._bars_seen is None else self._rebalancer.warnings()
 
-    def _set_up(self) -> None:
+    def _set_up(self, context: RunContext, settings: StrategySettings) -> None:
+        """It waits for the first bar, because a subclass may change its params as it starts."""
         if sum(isinstance(strategy, PortfolioStrategy) for strategy in self.cerebro.runningstrats) > 1:
             raise StrategyError("strategies in one Cerebro share its broker's positions. Give each its own Cerebro.")
-        params = self.p._getkwargs()
-        for group in self.settings:
-            group.pick(params)
-        model, self._trading = ModelSettings.pick(params), TradingSettings.pick(params)
-        self._account = account_of(self)
-        self._account.adopt(self, model.max_move, ExecutionSettings.parse({"fill": self.p.fill}).fill)
-        self._market = Market.of(self, model)
-        self._schedule = Schedule(self._trading.rebalance)
-        self._passed_over: set[int] = set()
-        self._bars_seen = self._most_eligible = 0
+        self._account, self._windows = context.account, context.windows(settings.window, settings.model)
+        self._account.adopt(self, settings.window.max_move, ExecutionSettings.parse({"fill": self.p.fill}).fill)
+        self._rebalancer = Rebalancer(self._account, settings.trading, self._windows.eligibility.max_gap)
+        self._bars_seen = 0
 
     def _observe(self, window: Window) -> None:
-        self._most_eligible = max(self._most_eligible, len(window))
+        """Called on every bar that has a window, whether or not it rebalances."""
+
+    def _asked_weights(self, window: Window) -> Floats:
+        return ask_weights(self.weights, window, self._account.symbols)
 
     def _can_start(self, window: Window) -> bool:
         return len(window) > 0
@@ -100,51 +89,19 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
     def _why_never_started(self) -> str:
         return "no symbol was eligible on any bar. Check the members, min_coverage, and that these are prices."
 
-    def _target(self, window: Window) -> Floats:
-        """(symbols,) the answer of `weights`, within the limits."""
-        account, cap, buffer = self._account, self._trading.max_weight, self._trading.cash_buffer
-        if not window:
-            return np.zeros(len(account.symbols))
-        target = ask_weights(self.weights, window, account.symbols)
-        answer, held = target[window.columns], account.held_weights
-        if np.count_nonzero(target) > np.count_nonzero(answer):
-            self._screen_ineligible(target, np.setdiff1d(target.nonzero()[0], window.columns), held)
-        elif answer.tobytes() == held[window.columns].tobytes() and answer.any():
-            # `window.held` cannot name a holding that is not eligible today, but to return it is to keep them all.
-            target = held.copy() if account.bar.members is None else np.where(account.bar.members, held, 0.0)
-        if cap is not None:
-            target = target.clip(-cap, cap)
-        return np.where(target == held, held, target * (1 - buffer)) if buffer else target
-
-    def _screen_ineligible(self, target: Floats, columns: Indices, held: Floats) -> None:
-        """A weight on a symbol outside the window stands if that is a member with a price to size an order by."""
-        quotes, members = self._account.quotes, self._account.bar.members
-        for column in columns.tolist():
-            is_member = members is None or members[column]
-            if is_member and quotes.last_real[column] != quotes.mark[column]:  # its last price is in doubt
-                target[column] = held[column]
-            elif not (
-                is_member and quotes.mark[column] and quotes.bars_unpriced[column] <= self._market.screen.max_gap
-            ):
-                target[column] = 0
-                self._passed_over.add(column)
-
 
 class RankingStrategy(PortfolioStrategy):
     """A strategy that buys its highest scores and shorts its lowest: subclass it and write `score`.
 
     `score` is called on every bar that has a window, whether or not the bar rebalances.
 
-    Params:
-        Those of `PortfolioSettings` as well.
-
     Attributes:
         scores: (eligible,) today's, with `direction` applied.
         scored_window: the window that they were made on.
     """
 
-    params = PortfolioSettings.defaults()
-    settings: tuple[type[Settings], ...] = (ModelSettings, PortfolioSettings)
+    params = defaults_of(OF_SCORES)
+    settings: tuple[type[Settings], ...] = OF_SCORES
 
     scored_window: Window | None = None
 
@@ -153,28 +110,24 @@ class RankingStrategy(PortfolioStrategy):
         raise StrategyError(f"{type(self).__name__} needs a method score(self, window).")
 
     def weights(self, window: Window) -> Floats:
-        """Today's scores put through the portfolio rules."""
+        """What the run's constructor makes of today's scores."""
         return self._constructor.weights(self.scores, window)
 
     def run_warnings(self) -> list[str]:
-        """With those of the portfolio rules."""
+        """With those of the constructor."""
         return [] if self._bars_seen is None else super().run_warnings() + self._constructor.warnings()
 
-    def _set_up(self) -> None:
-        super()._set_up()
-        self._rules = PortfolioSettings.pick(self.p._getkwargs()).check()
-        self._constructor = RankedPortfolio(self._rules)
-        self._market.reserve(self._rules.neutralize)
-        self._most_scored = 0
+    def _set_up(self, context: RunContext, settings: StrategySettings) -> None:
+        super()._set_up(context, settings)
+        self._constructor, self._direction = context.parts.new_constructor(settings), settings.signal.direction
+        self._most_eligible = self._most_scored = 0
 
     def _observe(self, window: Window) -> None:
-        super()._observe(window)
         scores = ask_scores(self.score, window, self._account.symbols) if window else np.empty(0)
-        if self._rules.weighting == "score" and np.isinf(scores).any():
-            raise wrong_answer(self.score, window, "infinity, which `weighting: score` cannot weigh")
-        self.scores, self.scored_window = frozen(scores.copy() if self._rules.direction == 1 else -scores), window
+        self.scores, self.scored_window = frozen(scores * self._direction), window
 
     def _can_start(self, window: Window) -> bool:
+        self._most_eligible = max(self._most_eligible, len(window))
         self._most_scored = max(self._most_scored, int(np.count_nonzero(~np.isnan(self.scores))))
         return self._constructor.can_start(self.scores)
 
@@ -182,6 +135,20 @@ class RankingStrategy(PortfolioStrategy):
         if not self._most_eligible:
             return super()._why_never_started()
         return self._constructor.why_never_started(self._most_scored, self._most_eligible)
+
+
+def expand_params(params: dict[str, Any], groups: tuple[type[Settings], ...], key: Key = ()) -> StrategySettings:
+    """Check a strategy's or an analyzer's `params` against its `groups`, and put the checked values in place."""
+    settings = StrategySettings.expand(params, groups, key)
+    checked = settings.flat()
+    for group in groups:
+        own = (
+            {name: checked[name] for name in group.model_fields}
+            if group in OF_SCORES
+            else vars(group.pick(params, key))
+        )
+        params.update(own)
+    return settings
 
 
 def too_few_bars(bars: int, lookback: int) -> DataError:

@@ -1,8 +1,8 @@
 """PCA momentum, from "Principal Component Analysis As A Factor Model" (github.com/DinodC/pca-factor-model)."""
 
 from ..arrays import Floats
+from ..universe.window import Window
 from .base import RankingStrategy
-from .window import Window
 
 _DECIMALS = 12  # rounding hides the solver's noise, so that equal symbols tie and fall into symbol order
 

@@ -6,16 +6,16 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..arrays import Floats
-from ..config.settings import ModelSettings
+from ..config.settings import ModelSettings, WindowSettings
 from ..config.validation import KeyedError, Settings
 from ..errors import StrategyError
 from ..model.factors import NO_RESIDUAL
+from ..universe.window import Window
 from .base import RankingStrategy
-from .window import Window
 
 
-class StatArbSettings(ModelSettings):
-    """The model's settings, with the strategy's own."""
+class StatArbSettings(WindowSettings, ModelSettings):
+    """The strategy's own settings, with those that they must fit."""
 
     regression_bars: int = Field(60, ge=5, description="Returns in each stock's regression on the factors.")
     min_reversion: float = Field(8.4, ge=0, description="The slowest yearly rate of mean reversion that is traded.")

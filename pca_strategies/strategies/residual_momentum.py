@@ -4,19 +4,18 @@ import numpy as np
 from pydantic import Field
 
 from ..arrays import Floats
-from ..config.settings import ModelSettings
 from ..config.validation import Settings
 from ..data.frequency import Frequency
 from ..errors import ConfigError
 from ..model.factors import NO_RESIDUAL
+from ..universe.window import Window
 from .base import RankingStrategy
-from .window import Window
 
 _MONTH = 21
 
 
-class ResidualMomentumSettings(ModelSettings):
-    """The model's settings, with the strategy's own."""
+class ResidualMomentumSettings(Settings):
+    """The strategy's own."""
 
     skip: int | None = Field(
         None, ge=0, description="The latest bars, left out because their moves tend to reverse. By default a month's."

@@ -10,26 +10,26 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from ..backtest.errors import naming, saving_jumps
 from ..config.document import ConfigSource, Document
 from ..data.universe import LoadedUniverse, UniverseSource, read_universe
 from ..errors import ConfigError, DataError, JumpsError, RunFolderError
 from ..paths import user_path
+from ..plugins.snapshot import CodeSnapshot
+from ..processes import LocalPool
 from ..progress import report as report_progress
-from ..research.manifest import fingerprint, new_manifest
-from ..research.progress_bar import progress_bar
-from ..research.run_folder import load_run
-from ..research.universe_errors import naming, saving_jumps
+from ..progress_bar import progress_bar
 from ..results import SweepResult, strict_json
+from ..storage.manifest import fingerprint, new_manifest
+from ..storage.run_folder import load_run
 from ..version import VERSION
-from .cluster import Cluster
-from .dispatch import Pool, dispatch
 from .findings import Findings
+from .grid import TrialGrid
 from .journal import Journal, check_folder, check_unchanged, discard_journal, finish, open_journal
-from .local import local_pool
-from .search import Search
-from .trial import Outcome, Workshop
-from .user_code import UserCode
+from .trial import Outcome, TrialRunner
 from .walk_forward import WalkRules
+from .workers.cluster import Cluster
+from .workers.dispatch import Pool, dispatch
 
 MAX_BOOKS = 10_000_000  # each takes about a kilobyte of disk until the sweep ends
 
@@ -63,33 +63,43 @@ def sweep(
     if scheduler and workers is not None:
         raise ConfigError("a scheduler has its own workers. Give `workers` or `scheduler`, not both.")
     with progress_bar(or_lines=True) if progress else nullcontext(), saving_jumps(folder), ExitStack() as stack:
-        search = Search(Document.of(config, overrides))
+        trial_grid = TrialGrid(Document.of(config, overrides))
         if folder:
             check_folder(folder, resume)
         cluster = stack.enter_context(closing(Cluster(scheduler))) if scheduler else None
-        start_pool = cluster.load if cluster else lambda x: stack.enter_context(closing(local_pool(x, workers)))
-        return _sweep(search, folder, report, start_pool)
+        start_pool = cluster.load if cluster else lambda x: stack.enter_context(closing(LocalPool(x, workers)))
+        return _sweep(trial_grid, folder, report, start_pool)
 
 
-def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callable[[Workshop], Pool]) -> SweepResult:
-    code = UserCode.of(search.strategies)
-    sources, bars, switches = _read(search)
-    config = search.resolved_config([loaded.prices.frequency for loaded in bars.values()])
+def _sweep(
+    trial_grid: TrialGrid, folder: Path | None, report: bool, start_pool: Callable[[TrialRunner], Pool]
+) -> SweepResult:
+    code = CodeSnapshot.of(trial_grid.plugin_names, trial_grid.first.plugins)
+    sources, bars, switches = _read(trial_grid)
+    config = trial_grid.resolved_config([loaded.prices.frequency for loaded in bars.values()])
     data = {name: fingerprint(loaded.prices, every_panel=True) for name, loaded in bars.items()}
     manifest = new_manifest("sweep", data) | {"code": code.hashes}
     if folder and (folder / "manifest.json").is_file():
         return _finished_before(folder, _identity(config, manifest))
 
     pa.default_memory_pool().release_unused()  # or each forked worker would start with what reading left behind
-    pool = start_pool(Workshop(sources, switches, code))
+    pool = start_pool(TrialRunner(sources, switches, code))
     with open_journal(folder, _identity(config, manifest)) as journal:
-        failure: DataError | None = _run_trials(search, journal, pool)
+        failure: DataError | None = _run_trials(trial_grid, journal, pool)
         if not failure and not journal.succeeded():
             failure = DataError(f"every trial failed. The first: {journal[1].error}")
         if not failure:
-            findings = {name: Findings(search, name, bars[name], switches[name], journal) for name in bars}
+            findings = {
+                name: Findings(trial_grid, name, bars[name], switches[name], journal, code.loader) for name in bars
+            }
             trials = pd.concat([one.table() for one in findings.values()], ignore_index=True)
-            result = SweepResult(config, manifest, {name: x.result() for name, x in findings.items()}, trials=trials)
+            result = SweepResult(
+                config,
+                manifest,
+                {name: x.result() for name, x in findings.items()},
+                trials=trials,
+                classes=code.loader.classes,
+            )
             result = finish(result, folder, report) if folder else result
     if folder:
         discard_journal(folder)
@@ -98,22 +108,22 @@ def _sweep(search: Search, folder: Path | None, report: bool, start_pool: Callab
     return result
 
 
-def _read(search: Search) -> tuple[dict[str, UniverseSource], dict[str, LoadedUniverse], dict[str, range]]:
+def _read(trial_grid: TrialGrid) -> tuple[dict[str, UniverseSource], dict[str, LoadedUniverse], dict[str, range]]:
     """For each universe: all that was read, the bars of the longest lookback, and the bars to switch on."""
-    config, lookbacks = search.first.config, sorted({family.model.lookback for family in search.families})
-    sources, bars, switches, max_move = {}, {}, {}, search.first.model.max_move
+    config, lookbacks = trial_grid.first.config, sorted({group.window.lookback for group in trial_grid.groups})
+    sources, bars, switches, max_move = {}, {}, {}, trial_grid.first.settings.window.max_move
     for name, settings in config.universes.items():
         with naming(name):
-            sources[name] = read_universe(settings, config.start, config.end, lookbacks[-1], search.has_ordinary)
+            sources[name] = read_universe(settings, config.start, config.end, lookbacks[-1], trial_grid.has_ordinary)
             sources[name].bars_for(lookbacks[0], max_move)  # it decides first, perhaps before the members are known
             total = len((loaded := sources[name].bars_for(lookbacks[-1], max_move)).prices.dates)
         # Counted from the first decision that all have in common, so that later prices cannot move a switch.
-        windows = [lookback - 1 for lookback in lookbacks if lookback <= total and not search.has_ordinary]
+        windows = [lookback - 1 for lookback in lookbacks if lookback <= total and not trial_grid.has_ordinary]
         ready = max([loaded.prices.row_of(config.start), *windows])
         walk = WalkRules.of(config.walk_forward, loaded.prices.frequency)
         first_switch, step = ready + walk.train + 1, walk.test
         bars[name], switches[name] = loaded, range((total - 1 - first_switch) % step, total, step)
-    if (books := search.grid.size * sum(map(len, switches.values()))) > MAX_BOOKS:
+    if (books := trial_grid.grid.size * sum(map(len, switches.values()))) > MAX_BOOKS:
         problem = f"makes the trials keep {books:,} portfolios to switch between, and the most is {MAX_BOOKS:,}."
         raise ConfigError(f"{problem} Raise it, or try fewer values.", ("walk_forward", "test"))
     return sources, bars, switches
@@ -134,12 +144,12 @@ def _finished_before(folder: Path, identity: dict[str, Any]) -> SweepResult:
     return result
 
 
-def _run_trials(search: Search, journal: Journal, pool: Pool) -> JumpsError | None:
+def _run_trials(trial_grid: TrialGrid, journal: Journal, pool: Pool) -> JumpsError | None:
     """Run those that are left, unless one of them has a question for the user."""
     done = journal.succeeded()
-    progressed = partial(report_progress, "Trials", total=search.size)
+    progressed = partial(report_progress, "Trials", total=trial_grid.size)
     progressed(count := len(done))
-    for ending in dispatch(search, done, pool):
+    for ending in dispatch(trial_grid, done, pool):
         journal.add(ending)
         if isinstance(ending, Outcome):
             if ending.question:

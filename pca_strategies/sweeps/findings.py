@@ -1,26 +1,27 @@
 """From the outcomes of a universe's trials to their ranking, and the evidence on the best of them."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Days, Floats, Mask
+from ..backtest.data_facts import DataFacts, FaultEffects
+from ..backtest.verdict import setting_warnings
 from ..config.grid import value_text
 from ..config.settings import Fill
 from ..costs.trading import Trades
 from ..data.universe import LoadedUniverse
 from ..engine.rules import Rules
-from ..research.data_facts import DataFacts, FaultEffects
-from ..research.luck import FEWEST_RETURNS, Gain, market_betas
-from ..research.statistics import CurveStatistics, sharpes
-from ..research.verdict import setting_warnings
+from ..plugins.loading import PluginLoader
 from ..results import UniverseResult, strict_json
+from ..statistics.luck import FEWEST_RETURNS, Gain, market_betas
+from ..statistics.overfitting import deflated_sharpe, luck_threshold, overfitting_probability, skew_and_kurtosis
+from ..statistics.performance import CurveStatistics, sharpes
+from .grid import TrialGrid
 from .journal import Journal
-from .overfitting import deflated_sharpe, luck_threshold, overfitting_probability, skew_and_kurtosis
-from .search import Search
 from .summary import SweepSummary, WalkSummary, Winner
 from .survey import Survey
 from .verdict import conclude, sweep_warnings
@@ -35,16 +36,28 @@ class Findings:
     Args:
         data: the bars of the longest lookback.
         switches: the bars whose books the trials kept, counted back from the last.
+        plugins: the code that the trials ran.
     """
 
-    def __init__(self, search: Search, universe: str, data: LoadedUniverse, switches: range, journal: Journal) -> None:
-        self._search, self._universe, self._data, self._switches = search, universe, data, switches
-        self._journal, self._numbers = journal, np.array(search.numbers_on(universe))
+    def __init__(
+        self,
+        trial_grid: TrialGrid,
+        universe: str,
+        data: LoadedUniverse,
+        switches: range,
+        journal: Journal,
+        plugins: PluginLoader,
+    ) -> None:
+        self._trials, self._universe, self._data, self._switches = trial_grid, universe, data, switches
+        self._plugins = plugins
+        self._journal, self._numbers = journal, np.array(trial_grid.numbers_on(universe))
         rules = self._rules_of(int(self._numbers[0]))[0]
         self._per_year = rules.periods_per_year
-        self._fills = {self._rules_of(trial)[1] for trial in search.one_of_each_fill(universe)}
+        self._fills = {self._rules_of(trial)[1] for trial in trial_grid.one_of_each_fill(universe)}
         rows = [len(data.prices.dates) - 1 - back for back in switches]
-        self._survey = Survey.of(data, rules, search.first.model.max_move, "next_open" in self._fills, set(rows))
+        self._survey = Survey.of(
+            data, rules, trial_grid.first.settings.window.max_move, "next_open" in self._fills, set(rows)
+        )
         self._errors, statistics, days = [], [], []
         for outcome in map(journal.__getitem__, self._numbers.tolist()):
             self._errors.append(outcome.error)
@@ -56,7 +69,7 @@ class Findings:
         for column, (trial, length) in enumerate(zip(self._ran.tolist(), days, strict=True)):
             self._all_returns[len(self._all_returns) - length :, column] = journal[trial].returns
         self._returns = self._all_returns[len(self._all_returns) - min(days, default=0) :]  # on the common dates
-        if search.has_ordinary:  # these may all have been waiting for something that they did not tell us of
+        if trial_grid.has_ordinary:  # these may all have been waiting for something that they did not tell us of
             self._returns = self._returns[int(np.append(self._returns.any(axis=1), True).argmax()) :]
 
         enough = len(self._returns) >= FEWEST_RETURNS
@@ -69,9 +82,8 @@ class Findings:
 
     def _rules_of(self, trial: int) -> tuple[Rules, Fill]:
         """With where its orders are filled."""
-        plan = self._search.plan_of(trial)
-        execution = plan.kind.execution(plan.config.execution_for(self._universe))
-        rules = Rules.of(execution, self._data.prices.frequency, plan.config.periods_per_year)
+        plan = replace(self._trials.plan_of(trial), plugins=self._plugins)
+        rules = plan.rules_for(self._universe, self._data.prices)
         return rules, plan.kind.trades_at(rules.fill)
 
     def _dates(self, count: int) -> Days:
@@ -80,7 +92,7 @@ class Findings:
 
     def table(self) -> pd.DataFrame:
         """A row for each trial, in the grid's order."""
-        grid = self._search.grid
+        grid = self._trials.grid
         places = grid.places(np.arange(grid.size))
         swept = {key: _column(values)[at] for (key, values), at in zip(grid.axes.items(), places, strict=True)}
         ranking = {"rank": self._order.argsort() + 1.0, "common_sharpe": self._sharpes * math.sqrt(self._per_year)}
@@ -92,7 +104,7 @@ class Findings:
 
     def result(self) -> UniverseResult:
         """The summary, with its verdict, and the tables of returns and of the walk-forward."""
-        prices, settings = self._data.prices, self._search.first.config.universes[self._universe]
+        prices, settings = self._data.prices, self._trials.first.config.universes[self._universe]
         returns = pd.DataFrame(self._all_returns, columns=self._ran.astype(str), copy=False)
         returns.insert(0, "date", self._dates(len(returns)).astype("M8[ns]"))
         tables = {"returns": returns}
@@ -113,7 +125,7 @@ class Findings:
         )
         errors = [(trial, error) for trial, error in zip(self._numbers, self._errors, strict=True) if error]
         kindest: Fill = "same_close" if "same_close" in self._fills else "next_close"
-        warnings = sweep_warnings(summary, self._search, errors) + setting_warnings(
+        warnings = sweep_warnings(summary, self._trials, errors) + setting_warnings(
             kindest, self._per_year, prices.frequency
         )
         return UniverseResult(strict_json(summary.figures() | conclude(summary) | {"warnings": warnings}), tables)
@@ -128,7 +140,7 @@ class Findings:
         ratios, best = np.nan_to_num(sharpes(tested, 1)), int(ranked[:column].sum())
         threshold = luck_threshold(len(self._ran), float(ratios.var(ddof=1)) if len(ratios) > 1 else 0.0)
         trial, yearly = int(self._ran[column]), math.sqrt(self._per_year)
-        values, figures = self._search.values_of(trial), self._journal[trial].statistics
+        values, figures = self._trials.values_of(trial), self._journal[trial].statistics
         moments = skew_and_kurtosis(tested[:, best]) if ratios[best] else (0.0, 3.0)
         return Winner(
             trial=trial,
@@ -163,7 +175,7 @@ class Findings:
 
     def _walk(self, best: int, tables: dict[str, pd.DataFrame]) -> WalkSummary | None:
         """The walk-forward's figures. Its tables go into `tables`."""
-        rules = WalkRules.of(self._search.first.config.walk_forward, self._data.prices.frequency)
+        rules = WalkRules.of(self._trials.first.config.walk_forward, self._data.prices.frequency)
         rows, delay = sorted(len(self._returns) - 1 - x for x in self._switches), int(self._fills != {"same_close"})
         gone: Mask = self._ruined & ~(self._returns <= -1).any(axis=0)
         if not (walk := walk_forward(self._returns, rows, rules, self._switch_point, gone, delay)):

@@ -14,12 +14,12 @@ import numpy as np
 from ..config.yaml_text import dump_yaml
 from ..errors import RunFolderError
 from ..replacing import replacing
-from ..research.catalogue import JOURNAL, is_unfinished
-from ..research.run_folder import write_run
-from ..research.staging import check_free, flush_files
 from ..results import SweepResult
-from .dispatch import Death
+from ..storage.catalogue import JOURNAL, is_unfinished
+from ..storage.run_folder import write_run
+from ..storage.staging import check_free, flush_files
 from .trial import Outcome
+from .workers.dispatch import Death
 
 _DIGEST = ".sha256"
 _SCHEMA = """

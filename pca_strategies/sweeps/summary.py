@@ -4,10 +4,10 @@ import datetime
 from dataclasses import dataclass
 from typing import Any
 
-from ..research.data_facts import DataFacts, FaultEffects
-from ..research.luck import Gain
-from ..research.statistics import CurveStatistics
-from .dispatch import Death
+from ..backtest.data_facts import DataFacts, FaultEffects
+from ..statistics.luck import Gain
+from ..statistics.performance import CurveStatistics
+from .workers.dispatch import Death
 
 
 @dataclass(frozen=True)

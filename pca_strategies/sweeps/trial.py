@@ -4,39 +4,39 @@ import gc
 import time
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
-from ..config.run import Plugin
-from ..config.settings import ModelSettings
+from ..backtest.data_facts import FaultEffects
+from ..backtest.plan import Plan
+from ..backtest.run import Backtest
+from ..config.plugins import Plugin
 from ..data.universe import LoadedUniverse, UniverseSource
 from ..errors import JumpsError, UserError
-from ..model.threads import OneBlasThread
-from ..research.backtest import Backtest
-from ..research.data_facts import FaultEffects
-from ..research.plan import Plan
-from ..research.statistics import trading_period
-from ..strategies.shared_work import SharedWork
-from .user_code import UserCode
+from ..model.pca import FactorCount
+from ..model.solver.threads import OneBlasThread
+from ..pickling import pickled
+from ..plugins.snapshot import CodeSnapshot
+from ..statistics.performance import trading_period
+from .cache import Cache, CachedParts, sharing_key
 
-_RECORDER = "pca_strategies.analyzers.handovers:Handovers"
+_RECORDER = "pca_strategies.analyzers.trial_record:TrialRecord"
 
 SHARED_BYTES = 1_000_000_000
-"""The most that a worker keeps of a family's bars and fits. What does not fit is worked out by each trial."""
+"""The most that a worker keeps of a group's bars and fits. What does not fit is worked out by each trial."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """One trial, with the `model` and the `reserved` components of its family."""
+    """One trial, with the largest `n_factors` of its group."""
 
     trial: int
     universe: str
     plan: Plan
-    model: ModelSettings
-    reserved: int
+    n_factors: FactorCount
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,12 @@ class Outcome:
     seconds: float = 0.0
 
     def unpack_books(self, switches: int, symbols: int) -> Floats:
-        """Its `Handovers.books`: a row for each bar that a walk-forward might switch trials on."""
+        """Its `TrialRecord.books`: a row for each bar that a walk-forward might switch trials on."""
         return np.frombuffer(zlib.decompress(self.books), "<f4").reshape(switches, 2 * symbols + 1).astype(float)
 
 
 @dataclass(eq=False)
-class Workshop:
+class TrialRunner:
     """What a worker is given once, and what it keeps from one trial to the next.
 
     Attributes:
@@ -74,14 +74,14 @@ class Workshop:
 
     sources: Mapping[str, UniverseSource]
     switches: Mapping[str, range]
-    code: UserCode
-    _family: tuple[object, LoadedUniverse, SharedWork] | None = None
+    code: CodeSnapshot
+    _group: tuple[object, LoadedUniverse, Cache] | None = None
 
     def run(self, job: Job) -> Outcome:
         """The trial's outcome, whether or not it fails."""
         began = time.perf_counter()
         try:
-            with self.code.in_use(), OneBlasThread():
+            with OneBlasThread():
                 kept = self._backtest(job)
         except JumpsError as error:
             return Outcome(
@@ -94,18 +94,20 @@ class Workshop:
         return Outcome(job.trial, **kept, seconds=time.perf_counter() - began)
 
     def _backtest(self, job: Job) -> dict[str, Any]:
-        if not self._family or self._family[0] != (job.universe, job.model) or not self._family[2].intact:
-            self._family = None  # frees the last family's fits first
-            data = self.sources[job.universe].bars_for(job.model.lookback, job.model.max_move)
-            shared = SharedWork(job.model, job.reserved, data.prices.closes.size, SHARED_BYTES)
-            self._family = (job.universe, job.model), data, shared
-        _, data, shared = self._family
-        backtest, bars = Backtest(job.plan, job.universe, data), len(data.prices.dates)
+        plan, window = replace(job.plan, plugins=self.code.loader), job.plan.settings.window
+        key = job.universe, sharing_key(plan.settings)
+        if not self._group or self._group[0] != key or not self._group[2].intact:
+            self._group = None  # frees the last group's fits first
+            data = self.sources[job.universe].bars_for(window.lookback, window.max_move)
+            self._group = key, data, Cache(window, job.n_factors, data.prices.closes.size, SHARED_BYTES)
+        _, data, cache = self._group
+        backtest, bars = Backtest(plan, job.universe, data), len(data.prices.dates)
+        parts = CachedParts(**vars(plan.parts()), cache=cache, risk_key=pickled(dict(plan.config.risk)))
         back = self.switches[job.universe]
         recorder = Plugin.parse(
             {"name": _RECORDER, "bars": range(bars - 1 - back.start, bars - 1 - back.stop, -back.step)}
         )
-        record = backtest.play([recorder], shared=shared).analyzers[0]
+        record = backtest.play([recorder], parts=parts).analyzers[0]
         daily = record.get_analysis()["daily"]
         first, statistics = backtest.statistics(record.strategy, daily)
         ready, faults = (

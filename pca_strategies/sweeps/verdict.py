@@ -5,8 +5,8 @@ from typing import Any
 
 from ..config.grid import describe
 from ..errors import some_of
-from ..research.luck import BEYOND_LUCK, Gain
-from .search import Search
+from ..statistics.luck import BEYOND_LUCK, Gain
+from .grid import TrialGrid
 from .summary import SweepSummary, WalkSummary, Winner
 
 CONFIDENT = 0.95
@@ -79,7 +79,7 @@ def _outcome(walk: WalkSummary, market_adjusted: bool) -> str:
     return f"{gain.amount}. Less the market's return it {walk.skill}" if market_adjusted else str(gain)
 
 
-def sweep_warnings(summary: SweepSummary, search: Search, errors: list[tuple[int, str]]) -> list[str]:
+def sweep_warnings(summary: SweepSummary, trial_grid: TrialGrid, errors: list[tuple[int, str]]) -> list[str]:
     """What a reader should know before trusting the verdict. `errors` are those of the failed trials."""
     warnings = [*summary.data.warnings(), *(summary.winner.faults.warnings() if summary.winner else [])]
     if errors:
@@ -96,8 +96,8 @@ def sweep_warnings(summary: SweepSummary, search: Search, errors: list[tuple[int
         warnings.append(
             f"{summary.days:,} common days are too few to walk forward. Give more, or lower walk_forward.train."
         )
-    if costs := [f"execution.{key}" for key in _COSTS if len(search.grid.axes.get(f"execution.{key}", ())) > 1]:
+    if costs := [f"execution.{key}" for key in _COSTS if len(trial_grid.grid.axes.get(f"execution.{key}", ())) > 1]:
         warnings.append(f"The grid varies {some_of(costs)}. The kindest value wins, but it is not yours to choose.")
-    if len(search.universes) > 1:
+    if len(trial_grid.universes) > 1:
         warnings.append("Each universe is judged alone. Picking the best of them is a further search.")
     return warnings

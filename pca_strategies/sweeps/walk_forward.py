@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import Floats, Indices, Mask
 from ..config.grid import WalkForwardSettings
 from ..data.frequency import Frequency
-from ..research.luck import FEWEST_RETURNS
-from ..research.statistics import sharpes
+from ..statistics.luck import FEWEST_RETURNS
+from ..statistics.performance import sharpes
 
 
 @dataclass(frozen=True)

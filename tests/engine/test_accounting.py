@@ -9,15 +9,20 @@ import pytest
 import pca_strategies as ps
 from markets import long_table
 from pca_strategies.config.settings import ExecutionSettings
-from pca_strategies.engine.feeds import build_feeds
-from pca_strategies.engine.panel import build_panel
+from pca_strategies.engine.feeds.broker import build_feeds
+from pca_strategies.engine.panel.broker import build_panel
+from pca_strategies.engine.quotes import TickFilter
 from pca_strategies.engine.rules import Rules
 
 NAN = np.nan
 FREE = {"commission_bps": 0, "slippage_bps": 0, "borrow_bps": 0}
 
 
-@pytest.fixture(params=[build_panel, partial(build_feeds, trades_weights=True)], ids=["panel", "feeds"])
+def panel_engine(prices, rules, max_move):
+    return build_panel(prices, rules, partial(TickFilter, prices, max_move))
+
+
+@pytest.fixture(params=[panel_engine, partial(build_feeds, trades_weights=True)], ids=["panel", "feeds"])
 def trade(request):
     return partial(trade_on, request.param)
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import oracle
-from pca_strategies.model.ceiling import Ceiling
-from pca_strategies.model.direct import largest_pairs
-from pca_strategies.model.lanczos import Lanczos
-from pca_strategies.model.products import CrossProducts, fresh_products
-from pca_strategies.model.rolling import RollingPCA
+from pca_strategies.model.pca import RollingPCA
+from pca_strategies.model.solver.direct import largest_pairs
+from pca_strategies.model.solver.eigenvalue_bound import EigenvalueBound
+from pca_strategies.model.solver.lanczos import Lanczos
+from pca_strategies.model.solver.products import CrossProducts, fresh_products
 
 seeds = st.integers(0, 2**32 - 1)
 shapes = st.sampled_from([(100, 140), (140, 100), (100, 100), (30, 50), (50, 12)])  # rows, symbols
@@ -37,7 +37,7 @@ def slide_and_compare(returns, rows, count, matrix="covariance", masks=None, eve
     for end in range(rows, len(returns) + 1):
         window = returns[end - rows : end]
         columns = np.arange(returns.shape[1]) if masks is None else np.flatnonzero(masks[end - rows])
-        model, _ = pca.fit(window, columns, end)
+        model = pca.fit(window, columns, end)
         if end % every == 0:
             values, vectors, centred = by_svd(window[:, columns], count, matrix)
             np.testing.assert_allclose(model.eigenvalues, values, rtol=1e-9)
@@ -108,18 +108,18 @@ def test_a_ceiling_survives_only_while_no_other_eigenvalue_is_above_it(seed, sha
     random, (rows, symbols) = np.random.default_rng(seed), shape
     returns, columns = factor_returns(random, rows + 32, symbols), np.arange(3, symbols)
     returns[rows:] += random.choice([-1, 1], (32, 1)) * random.normal(0, 0.01, symbols)
-    products, model = fresh_products(returns[:rows], columns, False), RollingPCA(6).fit(returns[:rows], columns, 0)[0]
+    products, model = fresh_products(returns[:rows], columns, False), RollingPCA(6).fit(returns[:rows], columns, 0)
     values, vectors = np.linalg.eigh(products.centred())
-    ceiling = Ceiling.prove(values[-7:-5].mean(), products, values[-6:], vectors[:, -6:])
-    ceiling.anchor(returns[:rows], columns, model)
-    added = next(at for at, row in enumerate(returns[rows:]) if not ceiling.survives(row, columns))
+    bound = EigenvalueBound.prove(values[-7:-5].mean(), products, values[-6:], vectors[:, -6:])
+    bound.anchor(returns[:rows], columns, model)
+    added = next(at for at, row in enumerate(returns[rows:]) if not bound.survives(row, columns))
 
     def largest_left(rows):
         centred = returns[:rows, columns] - model.mean
         return np.linalg.norm(centred - centred @ model.vectors @ model.vectors.T, 2) ** 2
 
     assert added > 1
-    assert largest_left(rows + added) < ceiling.level < 1.1 * largest_left(rows + added + 1)
+    assert largest_left(rows + added) < bound.level < 1.1 * largest_left(rows + added + 1)
 
 
 @pytest.mark.parametrize("matrix", ["covariance", "correlation"])
@@ -132,10 +132,9 @@ def test_counts_chosen_by_share_or_noise_edge(n_factors, matrix, shape):
         RollingPCA(n_factors, matrix == "correlation"),
     )
     for end in range(rows, len(returns)):
-        model, count = pca.fit(returns[end - rows : end], np.arange(symbols), end, at_least=9)
+        model = pca.fit(returns[end - rows : end], np.arange(symbols), end)
         values = oracle.decompose(returns[end - rows : end], n_factors, matrix)[0]
-        assert (count, len(model.eigenvalues)) == (len(values), max(len(values), 9))
-        np.testing.assert_allclose(model.eigenvalues[:count], values, rtol=1e-9)
+        np.testing.assert_allclose(model.eigenvalues, values, rtol=1e-9)
 
 
 @settings(max_examples=400)
@@ -153,8 +152,8 @@ def test_every_direct_route_gives_lapacks_pairs(seed, size, share, kind):
 
 def test_a_window_of_low_rank_gives_only_the_components_that_it_has():
     returns = np.tile(np.random.default_rng(2).normal(0, 0.01, (30, 2)), 25)
-    model, count = RollingPCA(5).fit(returns, np.arange(50), 0)
-    assert count == len(model.eigenvalues) == 2
+    model = RollingPCA(5).fit(returns, np.arange(50), 0)
+    assert len(model.eigenvalues) == 2
     np.testing.assert_allclose(model.expected(returns[-1]), returns[-1], atol=1e-15)
 
 
@@ -163,14 +162,14 @@ def test_a_fixed_rate_of_growth_has_no_correlation_with_anything(symbols):
     returns = factor_returns(np.random.default_rng(3), 30, symbols)
     prices = 1.0001 ** np.arange(31)
     returns[:, 0] = prices[1:] / prices[:-1] - 1  # constant but for rounding
-    model, _ = RollingPCA(3, correlation=True).fit(returns, np.arange(symbols), 0)
+    model = RollingPCA(3, correlation=True).fit(returns, np.arange(symbols), 0)
     np.testing.assert_allclose(model.eigenvalues, oracle.decompose(returns[:, 1:], 3, "correlation")[0], rtol=1e-9)
     assert model.expected(returns[-1])[0] == pytest.approx(1e-4)
 
 
 def test_the_expected_return_is_the_fitted_value_of_a_regression_on_the_vectors():
     returns = factor_returns(np.random.default_rng(4), 60, 90)
-    model, _ = RollingPCA(5).fit(returns, np.arange(90), 0)
+    model = RollingPCA(5).fit(returns, np.arange(90), 0)
     mean = returns.mean(axis=0)
     fitted = sm.OLS(returns[-1] - mean, oracle.decompose(returns, 5)[1]).fit().fittedvalues
     np.testing.assert_allclose(model.expected(returns[-1]), mean + fitted, atol=1e-12)

@@ -22,7 +22,7 @@ from pca_strategies.config.run import RunConfig
 from pca_strategies.config.settings import ExecutionSettings, ModelSettings, PortfolioSettings
 from pca_strategies.config.study import StudyConfig
 from pca_strategies.config.universes import FilesUniverse
-from pca_strategies.sweeps.search import Search
+from pca_strategies.sweeps.grid import TrialGrid
 
 many = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)))
 
@@ -90,7 +90,7 @@ def share_accepted(check, inputs, examples=()):
 
 def final_equity(config, overrides=None):
     with suppress(ps.UserError):
-        assert Search(Document.of(config, overrides)).resolved_config()["sweep"]
+        assert TrialGrid(Document.of(config, overrides)).resolved_config()["sweep"]
     summary = ps.run(config, overrides=copy.deepcopy(overrides)).summary
     json.dumps(summary, allow_nan=False)
     equities = [one["final_equity"] for one in summary["universes"].values()]
@@ -122,7 +122,7 @@ def test_a_mistyped_config(folder):
 def test_order_comments_and_line_ends_do_not_change_a_config(folder, sections, joint):
     (folder / "retyped.yaml").write_bytes(joint.join(sections).encode())
     assert final_equity(folder / "retyped.yaml") == final_equity(folder / "config.yaml") != [1e5]
-    assert len(Search(Document.of(folder / "retyped.yaml", None)).resolved_config()["sweep"]) == 2
+    assert len(TrialGrid(Document.of(folder / "retyped.yaml", None)).resolved_config()["sweep"]) == 2
 
 
 def test_any_setting_of_a_study(folder):

@@ -1,11 +1,15 @@
 """Kills at random points, two at once, and the same tables every time."""
 
+import itertools
 import json
 import multiprocessing
 import os
 import random
+import signal
 import subprocess
+import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -55,16 +59,32 @@ def kill_after(seconds, work):
     process.kill()
     process.join()
     assert process.exitcode in (0, -9)
+    return process.exitcode
 
 
-def test_a_killed_run_leaves_a_whole_folder_or_none(config, tmp_path):
-    ps.run(config)
-    seconds = timed(lambda: ps.run(config, tmp_path / "whole", report=False))
-    for number in range(KILLS):
-        out = tmp_path / f"runs/{number}"
-        kill_after(random.Random(number).uniform(0.6, 1.6) * seconds, lambda out=out: ps.run(config, out, report=False))
-        assert not out.exists() or contents(ps.load_run(out).folder) == contents(tmp_path / "whole")
-    assert "damaged" not in command("list", tmp_path / "runs").stdout
+def test_a_run_killed_at_any_step_of_saving_leaves_a_whole_folder_or_none(config, tmp_path):
+    def run_until(step, out):
+        steps = itertools.count()
+
+        def die_on_step(event, arguments):
+            touches_files = event in ("open", "os.mkdir", "os.rename", "shutil.rmtree")
+            if touches_files and str(out.parent) in str(arguments[0]) and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.addaudithook(die_on_step)
+        ps.run(config, out, report=False, overrides={"analyzers": []})
+
+    whole = contents(ps.run(config, tmp_path / "whole", report=False, overrides={"analyzers": []}).folder)
+    for step in itertools.count():
+        out = tmp_path / f"runs/{step}"
+        if kill_after(60, partial(run_until, step, out)) == 0:
+            break
+        assert not out.exists() or contents(ps.load_run(out).folder) == whole
+    assert any(map(contents, (tmp_path / "runs").glob(".partial-*")))  # some died with files half written
+    saved = list((tmp_path / "runs").glob("[!.]*"))
+    assert 1 < len(saved) < step
+    listing = command("list", "runs", cwd=tmp_path)
+    assert (listing.returncode, listing.stdout.count("backtest"), "damaged" in listing.stdout) == (0, len(saved), False)
 
 
 def test_a_sweep_that_is_killed_again_and_again_ends_as_an_unbroken_one(config, tmp_path):

@@ -16,11 +16,12 @@ from markets import SMALL, dirty_market
 from pca_strategies.config.document import Document
 from pca_strategies.config.universes import SimulatedUniverse
 from pca_strategies.data.universe import read_universe
-from pca_strategies.sweeps import cluster
-from pca_strategies.sweeps.cluster import Cluster
-from pca_strategies.sweeps.search import Search
-from pca_strategies.sweeps.trial import Job, Workshop
-from pca_strategies.sweeps.user_code import UserCode, pickled
+from pca_strategies.pickling import pickled
+from pca_strategies.plugins.snapshot import CodeSnapshot
+from pca_strategies.sweeps.grid import TrialGrid
+from pca_strategies.sweeps.trial import Job, TrialRunner
+from pca_strategies.sweeps.workers import cluster
+from pca_strategies.sweeps.workers.cluster import Cluster
 from processes import linux_only, wait_until
 
 pytest.importorskip("distributed")
@@ -115,12 +116,14 @@ def test_two_sweeps_on_one_workers_threads_keep_their_own_modules(tmp_path):
     source = read_universe(SimulatedUniverse(size=20, bars=200), None, None, 20, ranges=False)
     (tmp_path / "signed.py").write_text(SIGNED)
     config = {"universes": {"a": {"source": "simulated"}}, "strategy": SMALL | {"name": f"{tmp_path}/signed.py:Signed"}}
-    search = Search(Document(config | {"sweep": {"strategy.top_n": [3]}}))
-    job = pickled(Job(1, "a", search.plan_of(1), search.first.model, 0))
-    workshop = pickled(Workshop({"a": source}, {"a": range(0)}, UserCode.of(search.strategies)))
+    search = TrialGrid(Document(config | {"sweep": {"strategy.top_n": [3]}}))
+    job = pickled(Job(1, "a", search.plan_of(1), 2))
+    runner = pickled(
+        TrialRunner({"a": source}, {"a": range(0)}, CodeSnapshot.of(search.plugin_names, search.first.plugins))
+    )
 
     def final(sign):
-        parcel = {"sent_sign.py": b"SIGN = %d" % sign}, workshop
+        parcel = {"sent_sign.py": b"SIGN = %d" % sign}, runner
         return cluster._run(str(sign), parcel, job).statistics["final_equity"]
 
     alone = [final(1), final(-1)]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import pca_strategies as ps
 from markets import SMALL, backtest, clean_market, long_table
-from pca_strategies.sweeps.overfitting import deflated_sharpe, luck_threshold, overfitting_probability
+from pca_strategies.statistics.overfitting import deflated_sharpe, luck_threshold, overfitting_probability
 from pca_strategies.sweeps.walk_forward import SwitchPoint, WalkRules, walk_forward
 
 NONE_GONE = np.array(False)
@@ -45,7 +45,7 @@ def test_the_deflated_sharpe_ratios_of_the_paper(trials, skew, kurtosis, expecte
 
 @pytest.mark.parametrize(("bars", "trials"), [(53, 5), (40, 4)])
 def test_overfitting_against_every_half_one_by_one(bars, trials, monkeypatch):
-    monkeypatch.setattr("pca_strategies.sweeps.overfitting._CELLS_AT_ONCE", 5000)
+    monkeypatch.setattr("pca_strategies.statistics.overfitting._CELLS_AT_ONCE", 5000)
     returns = np.random.default_rng(bars).normal(0.002, 0.01, (bars, trials))
     returns[:, -1] = returns[:, 0]
     blocks, below = returns[bars % 16 :].reshape(16, -1, trials), []

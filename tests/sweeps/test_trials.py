@@ -11,13 +11,12 @@ import pytest
 
 import pca_strategies as ps
 from markets import SMALL, dirty_market, long_table, opens_for
-from pca_strategies.config.run import Plugin
-from pca_strategies.model.history import History
-from pca_strategies.model.rolling import RollingPCA
-from pca_strategies.research.manifest import changed_files
-from pca_strategies.research.plugins import load_plugin
-from pca_strategies.sweeps.class_digest import digest_class
-from pca_strategies.sweeps.user_code import UserCode
+from pca_strategies.model.pca import RollingPCA
+from pca_strategies.plugins.fingerprint import fingerprint
+from pca_strategies.plugins.loading import PluginLoader
+from pca_strategies.plugins.snapshot import CodeSnapshot
+from pca_strategies.storage.manifest import changed_files
+from pca_strategies.universe.history import History
 from processes import command
 
 FIGURES = ["final_equity", "sharpe", "final_equity_before_costs", "unit_pnl_annual", "costs", "turnover", "sortino"]
@@ -90,7 +89,7 @@ def test_a_users_file_starts_afresh_for_each_trial(tmp_path):
     strategy = SMALL | {"name": f"{tmp_path}/mine.py:Counting"}
     assert_equals_runs(ps.sweep({"universes": TOY, "strategy": strategy, "sweep": {"strategy.days": [1, 2, 5]}}))
     before = len(vars(bt.metabase))
-    load_plugin("strategies", strategy["name"])
+    PluginLoader().load("strategies", strategy["name"])
     assert len(vars(bt.metabase)) == before
 
 
@@ -115,7 +114,7 @@ def test_a_scripts_class_takes_along_the_modules_that_it_imports(tmp_path, monke
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "neighbouring_sign", raising=False)
     exec(SIGNED, script := {"__name__": "__main__"})
-    code = UserCode.of({Plugin.parse(script["Signed"]).name: script["Signed"]})
+    code = CodeSnapshot.of(["__main__:Signed"], PluginLoader({"__main__:Signed": script["Signed"]}))
     assert list(code.modules) == ["neighbouring_sign.py"]
 
 
@@ -161,7 +160,7 @@ def test_a_trial_that_fails_halfway_through_a_shared_bar_spoils_no_other(monkeyp
     assert ("MemoryError" in trials["error"][0], trials["final_equity"][1]) == (True, expected)
 
 
-def test_a_scripts_class_has_changed_when_anything_that_it_uses_has():
+def test_a_scripts_class_has_changed_when_anything_that_it_uses_has(tmp_path):
     source = """import numpy as np, pca_strategies as ps
 TABLE, UNUSED = np.array([1.0]), 1
 def helper(x, power=2): return [x**power * TABLE[0] for _ in {'a', 'b'} if _ in {'a', 'c'}][0]
@@ -182,9 +181,12 @@ class Mine(ps.RankingStrategy):
 """
 
     def digest(old="", new=""):
-        exec(source.replace(old, new), namespace := {"__name__": "__main__"})
-        return digest_class(namespace["Mine"])[0]
+        (script := tmp_path / f"{len(list(tmp_path.iterdir()))}.py").write_text(source.replace(old, new))
+        exec(compile(script.read_text(), script, "exec"), namespace := {"__name__": "__main__"})
+        return fingerprint(namespace["Mine"])[0]
 
+    exec(source, textless := {"__name__": "__main__"})
+    assert fingerprint(textless["Mine"])[0] != fingerprint(textless["Mine"])[0]
     assert digest() == digest("]), 1", "]), 2\n\n")
     changes = [("SIGN = 1", "SIGN = -1"), ("[1.0]", "[2.0]"), ("power=2", "power=3"), ("x**", "x*"), ("[-1]", "[-2]")]
     changes += [(str(number), "0") for number in range(11, 17)]
@@ -239,8 +241,8 @@ def test_a_value_that_is_set_is_not_varied():
 
 def test_workers_that_cannot_be_forked_get_a_class_from_a_script(tmp_path):
     script = f"""{COUNTING.replace("calls.append(1)", "")}
-from pca_strategies.sweeps import local
-local.can_fork = lambda: False
+from pca_strategies import processes
+processes.can_fork = lambda: False
 class Child(Counting):
     params = (("top_n", 3), ("sign", object()))
     def score(self, window):

@@ -1,0 +1,34 @@
+"""What a sweep keeps of each trial."""
+
+import numpy as np
+
+from pca_strategies.universe.window import Window
+
+from .ledger import Ledger
+
+
+class TrialRecord(Ledger):
+    """A ledger that also records, on some bars, what it would take to leave this book or join it.
+
+    Params:
+        bars: the numbers of those bars, from 0.
+
+    Attributes:
+        books: (bars, 2 · symbols + 1) the shares held before the bar's trades, those held after them, and the cost of
+            the trades. All are per unit of the previous equity, which is what orders are sized by.
+    """
+
+    params = dict.fromkeys(["bars"], range(0))
+
+    def start(self) -> None:
+        super().start()
+        self.books = np.zeros((len(self.p.bars), 2 * len(self.account.symbols) + 1), "<f4")
+
+    def record(self, window: Window | None) -> None:
+        """Note today's statement, and its book if that is wanted."""
+        super().record(window)
+        account, today = self.account, self.account.statement
+        if account.bars - 1 in self.p.bars and not today.ruined:
+            before = today.shares - today.fills.net_shares(len(today.shares))
+            book = np.concatenate([before, today.shares, [today.trading_costs.total]])
+            self.books[self.p.bars.index(account.bars - 1)] = book / account.previous.equity

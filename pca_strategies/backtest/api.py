@@ -1,0 +1,158 @@
+"""From a config to a result."""
+
+import gc
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+import pandas as pd
+
+from ..config.document import ConfigSource, Document
+from ..config.settings import ExecutionSettings, WindowSettings
+from ..config.yaml_text import as_stored
+from ..costs.checked import checked
+from ..data.calendar import trading_days
+from ..data.files import read_prices
+from ..data.files.finding import file_hash
+from ..data.holdings import read_holdings
+from ..data.prices import Prices
+from ..data.repairs import settle_jumps
+from ..engine.panel.broker import build_panel
+from ..engine.quotes import TickFilter
+from ..engine.rules import Rules
+from ..errors import ConfigError, suggest
+from ..paths import user_path
+from ..plugins.loading import PluginLoader, plugin_file
+from ..results import RunResult
+from ..storage.manifest import fingerprint, new_manifest
+from ..storage.run_folder import save_run
+from ..storage.staging import check_free
+from .audit import Audit, audit
+from .errors import naming, saving_jumps
+from .parallel import run_all
+from .plan import Plan
+from .planner import make_plan
+from .run import Backtest
+from .targets import Targets, next_targets
+
+_PRICES_WORTH_FREEING = 3_000_000
+
+
+def run(
+    config: ConfigSource | Document,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    report: bool = True,
+) -> RunResult:
+    """Backtest every universe in a config.
+
+    Args:
+        config: a YAML file, or a dict of the same shape whose paths start from the working folder.
+        out: the run folder to create. Without it nothing is written.
+        overrides: values to replace, as `--set` does, such as `{"strategy.top_n": 25}`.
+        report: whether `out` gets report.html.
+
+    Raises:
+        UserError: if the config, the prices or the folder will not do. The message says why.
+    """
+    # The config, the folder and the prices are all checked before the slow part starts.
+    plan = make_plan(Document.of(config, overrides))
+    as_stored(plan.resolved_config())  # so that a param which cannot be saved is found now
+    folder = None if out is None else user_path(out)
+    if folder is not None:
+        check_free(folder)
+    with saving_jumps(folder):
+        backtests = load_backtests(plan)
+        universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))
+    resolved = as_stored(plan.with_defaults_for([x.prices.frequency for x in backtests]).resolved_config())
+    manifest = new_manifest("backtest", {backtest.universe: fingerprint(backtest.prices) for backtest in backtests})
+    if folder and sum(backtest.prices.closes.size for backtest in backtests) > _PRICES_WORTH_FREEING:
+        backtests.clear()  # saving takes as much memory again as the largest table
+        gc.collect()
+    files = filter(None, map(plugin_file, plan.plugin_names()))
+    manifest["code"] = {file: file_hash(Path(file)) for file in files}
+    result = RunResult(resolved, manifest, universes)
+    return result if folder is None else save_run(result, folder, report)
+
+
+def check(config: ConfigSource | Document, *, overrides: Mapping[str, Any] | None = None) -> dict[str, Audit]:
+    """Audit a config's strategy for look-ahead, on each of its universes."""
+    audits = {}
+    with saving_jumps(None):
+        for backtest in load_backtests(make_plan(Document.of(config, overrides))):
+            with naming(backtest.universe):
+                audits[backtest.universe] = audit(backtest)
+    return audits
+
+
+def targets(
+    config: ConfigSource | Document,
+    holdings: str | os.PathLike[str] | Mapping[str, float] | None = None,
+    *,
+    equity: float | None = None,
+    prices: Mapping[str, float] | None = None,
+    universe: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> dict[str, Targets]:
+    """Each universe's weights for the trading day after its data ends.
+
+    Args:
+        holdings: shares by symbol, or a file with those two columns. With it, or with `equity`, there are
+            orders too. A symbol called CASH is the cash balance.
+        equity: what to size the orders for. By default cash plus holdings, or else `execution.cash`.
+        prices: today's, for holdings whose last price in the data is suspect or old. A file has them as `price`.
+        universe: the only one to run. Orders need exactly one.
+    """
+    plan = make_plan(Document.of(config, overrides))
+    names = list(plan.config.universes)
+    if universe is not None and universe not in names:
+        raise ConfigError(f"there is no universe '{universe}'. {suggest(universe, names)}")
+    if universe is None and len(names) > 1 and holdings is not None:
+        raise ConfigError(f"holdings belong to one universe. Choose with --universe: {', '.join(names)}.")
+    held = None
+    if isinstance(holdings, Mapping):
+        held = pd.DataFrame({"shares": pd.Series(holdings, dtype=float), "price": np.nan})
+    elif holdings is not None:
+        held = read_holdings(Path(holdings))
+    if held is not None and prices:
+        held["price"] = pd.Series(prices, dtype=float).reindex(held.index).fillna(held["price"])
+    found = {}
+    for name in [universe] if universe else names:
+        with saving_jumps(None), naming(name):
+            found[name] = next_targets(Backtest.load(plan, name), held, equity)
+    return found
+
+
+def panel_cerebro(
+    prices: Prices | pd.DataFrame | str | os.PathLike[str], jumps: str | None = None, **execution: Any
+) -> bt.Cerebro:
+    """A Cerebro wired to the panel engine. Add a strategy and analyzers to it, and call `run`.
+
+    Args:
+        prices: what `read_prices` takes or returns.
+        jumps: as in a universe.
+        **execution: the settings of a config's `execution`, such as `cash` and `slippage_bps`.
+    """
+    settings = ExecutionSettings.parse(execution)
+    if settings.engine != "panel":
+        raise ConfigError("panel_cerebro has only the panel engine. For feeds, use a config or your own Cerebro.")
+    panel = trading_days(prices if isinstance(prices, Prices) else read_prices(prices))[0]
+    with saving_jumps(None):
+        panel = settle_jumps(panel, jumps, max_move := WindowSettings().max_move)
+    loader = PluginLoader()
+    own = checked([loader.factory("costs", loader.named(cost, Path.cwd()))() for cost in settings.costs])
+    return build_panel(panel, Rules.of(settings, panel.frequency, None, own), partial(TickFilter, panel, max_move))
+
+
+def load_backtests(plan: Plan) -> list[Backtest]:
+    """Read every universe's prices, so that a fault in the last is found before the first is run."""
+    backtests = []
+    for name in plan.config.universes:
+        with naming(name):
+            backtests.append(Backtest.load(plan, name))
+    return backtests

@@ -1,0 +1,114 @@
+"""A config with every default filled in and every name looked up, before any prices are read."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ..config.plugins import Plugin
+from ..config.run import RunConfig
+from ..config.settings import ExecutionSettings, PortfolioSettings, StrategySettings
+from ..costs.checked import checked
+from ..data.frequency import Frequency
+from ..data.prices import Prices
+from ..engine.rules import Rules
+from ..plugins.errors import reporting_user_errors
+from ..plugins.loading import PluginLoader
+from ..results import is_plain, strict_json
+from ..strategies.context import Parts
+from .strategy_kinds import StrategyKind
+
+RANK = "rank"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to run. Classes stand in it by name, so that it can be sent to another process.
+
+    Attributes:
+        config: with absolute paths.
+        strategy: with a value for each of its params.
+        settings: the same by part. An ordinary strategy leaves those of the window and the model to the analyzers.
+        kind: whether it sets weights or places orders.
+        plugins: what the names mean.
+    """
+
+    config: RunConfig
+    strategy: Plugin
+    settings: StrategySettings
+    kind: StrategyKind
+    analyzers: list[Plugin]
+    plugins: PluginLoader
+
+    def without_code(self) -> "Plan":
+        """For a worker that has the user's code already."""
+        return replace(self, plugins=PluginLoader())
+
+    def plugin_names(self) -> list[str]:
+        """Of every class that it runs."""
+        costs = [cost for name in self.config.universes for cost in self.execution_for(name).costs]
+        every = self.strategy, self.config.risk, self.config.portfolio.method, *costs, *self.analyzers
+        return [plugin.name for plugin in every]
+
+    def parts(self) -> Parts:
+        """The constructor and the risk estimator that the config names."""
+        method = self.config.portfolio.method
+        constructor = None if method.name == RANK else self.plugins.factory("constructors", method)
+        return Parts(constructor, self.plugins.factory("estimators", self.config.risk))
+
+    def execution_for(self, universe: str) -> ExecutionSettings:
+        """With any defaults of its kind of strategy."""
+        return self.kind.execution(self.config.execution_for(universe))
+
+    def rules_for(self, universe: str, prices: Prices) -> Rules:
+        """Those settings as an account on `prices` follows them, with new instances of the user's costs."""
+        execution = self.execution_for(universe)
+        with reporting_user_errors():
+            own = checked([self.plugins.factory("costs", cost)() for cost in execution.costs])
+        return Rules.of(execution, prices.frequency, self.config.periods_per_year, own)
+
+    def with_defaults_for(self, frequencies: Collection[Frequency]) -> "Plan":
+        """With the defaults that follow the dates filled in, if all the universes have the same `frequencies`."""
+        if len(set(frequencies)) != 1:
+            return self
+        frequency = next(iter(frequencies))
+        rules = Rules.of(self.kind.execution(self.config.execution), frequency, self.config.periods_per_year)
+        execution = self.config.execution.model_copy(update={"fill": rules.fill, "delist_after": rules.delist_after})
+        config = self.config.model_copy(update={"execution": execution, "periods_per_year": rules.periods_per_year})
+        gap = {"max_gap": frequency.max_gap} if self.strategy.params.get("max_gap", 0) is None else {}
+        return replace(self, config=config, strategy=self.strategy.model_copy(update=gap))
+
+    def resolved_config(self) -> dict[str, Any]:
+        """Plain values that give the same run from any folder, even if a default changes."""
+        config = self.config
+        resolved = config.model_dump(mode="json", exclude_none=True, include={"name", "start", "end"})
+        resolved |= {"periods_per_year": config.periods_per_year, "universes": {}}
+        for name, universe in config.universes.items():
+            own = universe.model_dump(exclude_none=True) | {
+                "execution": universe.execution.model_dump(exclude_unset=True)
+            }
+            kept = {key: value for key, value in own.items() if value not in ({}, [])}
+            resolved["universes"][name] = {"source": universe.source, **kept}
+        strategy, portfolio = dict(self.strategy), {}
+        if not self.kind.reads_feeds:
+            rules = [
+                key for key in PortfolioSettings.model_fields if key in strategy and key not in ("top_n", "method")
+            ]
+            portfolio = {key: strategy.pop(key) for key in rules}
+        if config.portfolio.method.name != RANK:
+            portfolio["method"] = dict(config.portfolio.method)
+        resolved |= {"strategy": strategy, "risk": dict(config.risk), "portfolio": portfolio}
+        resolved |= {"execution": config.execution.model_dump(), "analyzers": [dict(x) for x in self.analyzers]}
+        return {key: plain(value) for key, value in resolved.items()}
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that YAML has."""
+    if isinstance(value, pd.Timestamp):
+        return value.to_pydatetime()
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    return value if is_plain(value) else strict_json(value)

@@ -1,0 +1,156 @@
+"""From a config to a plan, with everything checked that can be without prices."""
+
+from pathlib import Path
+from typing import Any
+
+import backtrader as bt
+
+from ..config.document import Document
+from ..config.plugins import Plugin
+from ..config.run import RunConfig, check_params
+from ..config.settings import OF_ANY_STRATEGY, ExecutionSettings, RankSettings, StrategySettings, defaults_of
+from ..engine.panel.broker import PER_SYMBOL_ANALYZERS, needs_feeds
+from ..errors import ConfigError, Key, suggest
+from ..plugins.loading import Kind, PluginLoader, built_in_analyzers, check_part
+from ..results import is_plain
+from ..strategies.base import PortfolioStrategy, RankingStrategy, expand_params
+from .plan import RANK, Plan
+from .stock_analyzers import DAILY_SHARPE, TIMEFRAMES
+from .strategy_kinds import PlacesOrders, SetsWeights, StrategyKind
+
+
+def make_plan(document: Document) -> Plan:
+    """The plan of a single run. An error names its place in the file."""
+    config, planner = document.run_config(), Planner(document.folder)
+    with document.locating():
+        plan = planner.plan(planner.anchored(config))
+        planner.refuse_unused()
+    return plan
+
+
+class Planner:
+    """Plans any number of configs whose paths start from `folder`, and loads each class only once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.loader = PluginLoader()
+        self._folder = folder
+        self._classes: dict[tuple[Kind, str], Any] = {}
+        self._checked_parts: set[str] = set()
+        self._has_ranked = False
+        self._rank_key: str | None = None  # one that was changed from its default for another method
+
+    def anchored(self, config: RunConfig) -> RunConfig:
+        """`config` with absolute paths in its universes."""
+        universes = {}
+        for name, universe in config.universes.items():
+            execution = self._execution(universe.execution, ("universes", name, "execution"))
+            universes[name] = universe.anchored(self._folder).model_copy(update={"execution": execution})
+        return config.model_copy(update={"universes": universes})
+
+    def plan(self, config: RunConfig) -> Plan:
+        """`config` must have been `anchored`."""
+        named = self.loader.named(config.strategy, self._folder)
+        strategy = self._load("strategies", named.name, ("strategy", "name"))
+        parts = {"risk": self._part("estimators", config.risk, ("risk",)), "strategy": named}
+        config = config.model_copy(update=parts | {"execution": self._execution(config.execution, ("execution",))})
+        kind, params, settings = _strategy_params(config, strategy)
+        config = self._with_method(config, strategy, settings)
+        analyzers = self._analyzers(config, settings, issubclass(strategy, RankingStrategy))
+        return Plan(
+            config, Plugin.model_validate({**params, "name": named.name}), settings, kind, analyzers, self.loader
+        )
+
+    def refuse_unused(self) -> None:
+        """Raise a ConfigError for a setting that has been changed, and that no plan so far would use."""
+        if self._rank_key and not self._has_ranked:
+            raise ConfigError("is used only by `method: rank`. Remove it.", ("portfolio", self._rank_key))
+
+    def _load(self, kind: Kind, name: str, key: Key) -> Any:
+        if (kind, name) not in self._classes:
+            self._classes[kind, name] = self.loader.load(kind, name, key)
+        return self._classes[kind, name]
+
+    def _part(self, kind: Kind, plugin: Plugin, key: Key) -> Plugin:
+        named = self.loader.named(plugin, self._folder)
+        if (description := repr((kind, named.name, named.params))) not in self._checked_parts:
+            check_part(self._load(kind, named.name, key), named.params, key)
+            self._checked_parts.add(description)
+        return named
+
+    def _execution(self, execution: ExecutionSettings, key: Key) -> ExecutionSettings:
+        costs = [self._part("costs", cost, (*key, "costs", at)) for at, cost in enumerate(execution.costs)]
+        return execution.model_copy(update={"costs": costs}) if costs else execution
+
+    def _with_method(self, config: RunConfig, strategy: Any, settings: StrategySettings) -> RunConfig:
+        method, key = config.portfolio.method, ("portfolio", "method")
+        if method.name == RANK:
+            check_params(method.params, {}, key)
+            self._has_ranked = True
+            return config
+        if not issubclass(strategy, RankingStrategy):
+            raise ConfigError(f"does not apply to {strategy.__name__}, which has no scores. Remove it.", key)
+        defaults = RankSettings.pick(strategy.params._getpairs())
+        changed = (name for name, value in settings.rank if value != getattr(defaults, name))
+        self._rank_key = self._rank_key or next(changed, None)
+        portfolio = config.portfolio.model_copy(update={"method": self._part("constructors", method, key)})
+        return config.model_copy(update={"portfolio": portfolio})
+
+    def _analyzers(self, config: RunConfig, settings: StrategySettings, has_scores: bool) -> list[Plugin]:
+        """The analyzers asked for. `pnl` is left out, because it always runs."""
+        plugins: dict[str, Plugin] = {}
+        for at, plugin in _expanded(config.analyzers, has_scores):
+            key, name, params = ("analyzers", at), self.loader.named(plugin, self._folder).name, plugin.params
+            analyzer = self._load("analyzers", name, key)
+            check_params(params, analyzer.params._getpairs(), key)
+            if hasattr(analyzer, "settings"):
+                expand_params(vars(settings.window) | vars(settings.model) | params, analyzer.settings, key)
+            if issubclass(analyzer, PER_SYMBOL_ANALYZERS):
+                _require_feeds(config, analyzer.__name__, key)
+            if issubclass(analyzer, bt.analyzers.SharpeRatio):
+                params = DAILY_SHARPE | params
+            if isinstance(period := params.get("timeframe"), str) and period.lower() not in TIMEFRAMES:
+                raise ConfigError(
+                    f"there is no timeframe '{period}'. {suggest(period, TIMEFRAMES)}", (*key, "timeframe")
+                )
+            if name in plugins:
+                raise ConfigError(f"{plugin.label} is listed twice. Keep one of the two.", key)
+            plugins[name] = Plugin.model_validate({**params, "name": name})
+        return [plugin for name, plugin in plugins.items() if name != "pnl"]
+
+
+def _strategy_params(config: RunConfig, strategy: Any) -> tuple[StrategyKind, dict[str, Any], StrategySettings]:
+    """The kind of the class `strategy`, a checked value for each of its params, and the same by part."""
+    own = dict(strategy.params._getpairs())
+    kind: StrategyKind
+    if issubclass(strategy, PortfolioStrategy):
+        del own["fill"]  # a config has that under execution
+        kind, params = SetsWeights(), config.strategy_params(own)
+        settings = expand_params(params, strategy.settings, ("strategy",))
+    else:
+        _require_feeds(config, f"{strategy.__name__}, an ordinary bt.Strategy,", ("strategy", "name"))
+        if any(config.execution_for(universe).fill == "same_close" for universe in config.universes):
+            problem = "an ordinary strategy's orders fill as their own type says. Remove it."
+            raise ConfigError(problem, ("execution", "fill"))
+        kind, params = PlacesOrders(), config.strategy_params(defaults_of(OF_ANY_STRATEGY) | own)
+        settings = expand_params({key: params[key] for key in params if key not in own}, OF_ANY_STRATEGY, ("strategy",))
+    return kind, {key: x for key, x in params.items() if is_plain(x) or key in config.strategy.params}, settings
+
+
+def _require_feeds(config: RunConfig, what: str, key: Key) -> None:
+    if any(config.execution_for(name).engine == "panel" for name in config.universes):
+        raise ConfigError(str(needs_feeds(what)), key)
+
+
+def _expanded(plugins: list[Plugin], has_scores: bool) -> list[tuple[int, Plugin]]:
+    """Each analyzer with its place in the config. `all` stands for those of ours that suit, and are not named."""
+    named, expanded = {plugin.name for plugin in plugins}, list[tuple[int, Plugin]]()
+    for at, plugin in enumerate(plugins):
+        if plugin.name in ("all", "pnl") and plugin.params:
+            problem = f"{plugin.name} takes no settings. Give them to an analyzer by its name."
+            raise ConfigError(problem, ("analyzers", at))
+        if plugin.name != "all":
+            expanded.append((at, plugin))
+            continue
+        suited = [name for name, one in built_in_analyzers().items() if has_scores or not one.needs_scores]
+        expanded += [(at, Plugin(name=name)) for name in suited if name not in named]
+    return expanded

@@ -1,0 +1,88 @@
+"""One universe's figures, from which summary.json and the verdict are written."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..config.settings import Fill
+from ..statistics.luck import Gain, Regression, market_betas
+from ..statistics.performance import TradingStatistics, returns_of
+from .data_facts import DataFacts, FaultEffects
+
+
+@dataclass(frozen=True)
+class Skill:
+    """The gains whose odds of luck the verdict gives.
+
+    Attributes:
+        market_adjusted: whether the run followed the benchmark, so that beta times its return was taken out.
+    """
+
+    before_costs: Gain
+    after_costs: Gain
+    market_adjusted: bool
+
+    @classmethod
+    def of(cls, live: pd.DataFrame) -> "Skill":
+        """Of the rows of `daily` from the first decision."""
+        benchmark = live["benchmark_return"].to_numpy()[1:]
+        returns = np.column_stack([returns_of(live[name].to_numpy()) for name in ("equity_before_costs", "equity")])
+        betas = market_betas(returns, benchmark)
+        betas = np.where(betas == 0, betas[np.abs(betas).argmax()], betas)  # the two are judged alike
+        before, after = map(Gain.of, (returns - np.outer(benchmark, betas)).T)
+        return cls(before, after, bool(betas.any()))
+
+
+@dataclass(frozen=True)
+class Summary:
+    """docs/method.md defines each figure.
+
+    Attributes:
+        bars, days: the bars that were read, and the returns that are judged.
+        volume_shares: fills as a share of their day's volume: the median, the 99th percentile and the most.
+        quality: as `quality_summary` gives it.
+        events: how many there were of each kind.
+    """
+
+    data: DataFacts
+    bars: int
+    days: int
+    first_decision: datetime.date
+    last_date: datetime.date
+    periods_per_year: float
+    fill: Fill
+    starting_equity: float
+    trading: TradingStatistics
+    benchmark: str
+    regression: Regression
+    skill: Skill
+    yearly_returns: dict[str, float]
+    monthly_returns: dict[str, float]
+    ruined_on: datetime.date | None
+    volume_shares: dict[str, float]
+    faults: FaultEffects
+    quality: dict[str, dict[str, Any]]
+    events: dict[str, int]
+
+    def figures(self) -> dict[str, Any]:
+        """Under the names that summary.json has."""
+        figures: dict[str, Any] = {}
+        parts = {
+            "data": self.data.figures(),
+            "trading": self.trading.figures() | {"cost_names": list(self.trading.costs)},
+            "regression": vars(self.regression),
+            "skill": {
+                "market_adjusted": self.skill.market_adjusted,
+                "luck_t_stat": self.skill.after_costs.t_stat,
+                "luck_t_stat_before_costs": self.skill.before_costs.t_stat,
+            },
+            "ruined_on": {"ruined": self.ruined_on is not None, "ruined_on": self.ruined_on},
+            "volume_shares": self.volume_shares,
+            "faults": vars(self.faults),
+        }
+        for name, value in vars(self).items():
+            figures |= parts.get(name, {name: value})
+        return figures

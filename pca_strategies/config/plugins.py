@@ -1,0 +1,46 @@
+"""A class that a config names, with its params."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, PlainValidator, WithJsonSchema, model_validator
+
+from .validation import Settings
+
+
+def _name_or_class(given: Any) -> str | type:
+    if not (isinstance(given, str | type) and given):
+        raise ValueError("must be a name, or file.py:Class")
+    return given
+
+
+NameOrClass = Annotated[Any, PlainValidator(_name_or_class), WithJsonSchema({"type": "string"})]
+
+
+class Plugin(Settings):
+    """A class by name. Every other key is one of its params."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: NameOrClass = Field(description="A built-in or installed name, or file.py:Class.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_short_forms(cls, given: Any) -> Any:
+        if isinstance(given, str | type):
+            return {"name": given}
+        if isinstance(given, Mapping) and len(given) == 1 and "name" not in given:
+            ((name, params),) = given.items()
+            if isinstance(params, Mapping):
+                return {"name": name, **params}
+        return given
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The settings that were given."""
+        return dict(self.model_extra or {})
+
+    @property
+    def label(self) -> str:
+        """`name` as text. From Python it may be the class itself."""
+        return self.name if isinstance(self.name, str) else f"{self.name.__module__}:{self.name.__qualname__}"

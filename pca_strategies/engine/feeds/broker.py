@@ -1,0 +1,188 @@
+"""The feeds engine: one feed per symbol, real orders, and Backtrader's own broker with the rules it lacks."""
+
+import datetime
+from collections import deque
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+
+from ...arrays import Floats, Mask
+from ...costs.model import NO_CHARGES, Charges
+from ...data.prices import Bar, Prices
+from ..close_outs import Delistings, liquidation
+from ..events import Event
+from ..rules import Rules
+from .feed import symbol_feeds
+from .orders import AT_MARKET, OrderAccount
+
+
+class FeedsAccount(OrderAccount):
+    """The account of a `FeedsBroker`, which tells it when a bar begins and writes its statements."""
+
+    _bars_read = 0
+
+    def begin(self, bar: Bar) -> tuple[Mask, Mask]:
+        """Take in `bar`, and return where an order at the open can be filled on it, and where any other can."""
+        self._deliver(bar, with_opens=self.bars > 0 and not self.trades_weights)
+        at_open = self.quotes.open > 0
+        # An ordinary strategy's market order takes the close for a missing open.
+        return at_open if self.trades_weights else at_open | self.quotes.priced, self.quotes.priced
+
+    def sync(self) -> int:
+        """Take note of the orders that an ordinary strategy has placed today."""
+        if self._bars_read < self.bars:
+            self._bars_read = self.bars
+            self._read_own_orders()
+        return self.bars
+
+    def credit_needed(self) -> float:
+        """More cash than our own orders could use. Trading to weights has no margin limit, as on the panel."""
+        if not self.unfilled.any():
+            return 0.0
+        at_stake = np.abs(self.unfilled) + np.abs(self.statement.shares)
+        return 4 * float(at_stake @ np.fmax(self.quotes.mark, self.quotes.open)) + abs(self.statement.cash)
+
+    def _fill_now(self, orders: Floats) -> None:
+        self._broker.trade_at_close(np.where(self.quotes.priced, orders, 0.0))
+
+
+class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
+    """Adds our costs, delistings and ruin, and never fills on a bar that a symbol does not have.
+
+    Attributes:
+        opens_on: orders placed before this date are cancelled.
+        margin_calls: how many of an ordinary strategy's orders were rejected for lack of cash.
+        early_orders: how many were cancelled for coming before `opens_on`.
+        outside_orders: how many were cancelled for being in a symbol that was not a member.
+    """
+
+    pending: deque[Any]
+
+    def __init__(self, feeds: list[Any], prices: Prices, rules: Rules, max_move: float) -> None:
+        super().__init__()
+        self.opens_on = datetime.date.min
+        self.margin_calls = self.early_orders = self.outside_orders = 0
+        self._terms = feeds, prices, rules, max_move
+        self._prices, self._costs, self._delistings = prices, rules.costs, Delistings(rules)
+        self.setcash(rules.cash)
+        # Backtrader's own slippage moves the price and is clamped to the bar, so ours is charged as commission.
+        self.setcommission(commission=rules.costs.flat_rate, percabs=True)
+
+    def open_account(self, strategy: bt.Strategy) -> FeedsAccount:
+        """The account of the one strategy that trades here."""
+        self._owner, self._account = strategy, FeedsAccount(strategy, *self._terms)
+        self._bars = self._prices.bars()
+        return self._account
+
+    def notify(self, order: Any) -> None:
+        """Take down fills, and count the rejections that Backtrader makes in silence."""
+        if order.status == order.Margin:
+            self.margin_calls += 1
+        self._account.note(order)
+        super().notify(order)
+
+    def next(self) -> None:
+        """Settle one bar."""
+        account, before = self._account, self._account.statement
+        resting = self._screen_orders()
+        holding_costs = NO_CHARGES if before.ruined else self._costs.of_holdings(before.carried_into(account.quotes))
+        self.cash -= holding_costs.total
+        self._execute_pending(account.credit_needed())
+        self.pending.extend(resting)
+        close_outs = [] if before.ruined else self._delistings.check(account.held(), account.quotes)
+        self.cash += sum(event.amount for event in close_outs if event.kind == "resumed")
+        self._close_out([event for event in close_outs if event.kind == "delisted"])
+        self._finish(holding_costs, close_outs)
+
+    def trade_at_close(self, orders: Floats) -> None:
+        """Fill `orders` (symbols,), in shares to buy, on the bar that has just been settled."""
+        account = self._account
+        columns = [*np.flatnonzero(orders < 0).tolist(), *np.flatnonzero(orders > 0).tolist()]
+        trades = [(column, orders[column], account.quotes.close[column]) for column in columns]
+        self._execute_at_once(trades, account.credit_needed(), histnotify=True)
+        self._finish(account.statement.holding_costs, list(account.statement.close_outs))
+        while order := self.get_notification():
+            self._owner._addnotification(order)
+
+    def _screen_orders(self) -> list[Any]:
+        """Begin the bar, cancel the orders that it cannot fill, and take out and return those that must wait."""
+        account = self._account
+        placed_on = account.bar.date if account.bars else datetime.date.min
+        self.check_submitted()
+        if account.bars and account.bar.members is not None:
+            for order in list(filter(account.enters_outside, self.pending)):
+                self.outside_orders += self.cancel(order)
+        if placed_on < self.opens_on:
+            self.early_orders += len(self.pending)
+        barred = account.statement.ruined or placed_on < self.opens_on
+        at_open, otherwise = account.begin(next(self._bars))
+        resting = []  # a limit or a stop waits for a price. Left pending, it would fill on the old bar
+        for order in list(self.pending):
+            has_price = (at_open if order.exectype == order.Market else otherwise)[account.column_of(order)]
+            if barred or (not has_price and order.exectype in AT_MARKET):
+                self.cancel(order)
+            elif not has_price and order.alive():
+                self.pending.remove(order)
+                resting.append(order)
+        return resting
+
+    def _finish(self, holding_costs: Charges, close_outs: list[Event]) -> None:
+        """Charge the fills what Backtrader's commission has not, end a ruined account, and write the statement."""
+        account = self._account
+        fills, commissions = account.take_fills()
+        trading_costs = self._costs.of_trades(fills.as_trades(account.bar.date))
+        self.cash -= trading_costs.total - float(commissions.sum())
+        if self._revalue() <= 0:
+            for order in list(self.pending):
+                self.cancel(order)
+            self._close_out(losses := liquidation(account.held(), account.quotes))
+            self._revalue()
+            close_outs += losses
+        account.write_statement(fills, trading_costs, holding_costs, close_outs)
+
+    def _revalue(self) -> float:
+        self.get_value(datas=[])  # with no argument it only repeats its last answer
+        return float(self.getvalue())
+
+    def _close_out(self, events: list[Event]) -> None:
+        """End those positions at their events' prices, at no cost, and cancel the orders that wait for them."""
+        if not events:
+            return
+        account, gone = self._account, {event.column for event in events}
+        for order in [order for order in self.pending if account.column_of(order) in gone]:
+            self.cancel(order)
+        for column in gone:
+            self.setcommission(commission=0.0, name=account.symbols[column])
+        # Backtrader takes a price of zero for "the last close".
+        trades = [(event.column, -event.shares, max(event.price, 1e-300)) for event in events]
+        self._execute_at_once(trades, sum(2 * abs(event.shares) * event.price for event in events), close_out=True)
+        for column in gone:
+            del self.comminfo[account.symbols[column]]
+
+    def _execute_at_once(self, trades: list[tuple[int, float, float]], credit: float, **options: bool) -> None:
+        """Fill each (column, shares to buy, price), and leave every other order as it is."""
+        waiting, self.pending = self.pending, deque()
+        for column, shares, price in trades:
+            place, feed = self.buy if shares > 0 else self.sell, self._account.feeds[column]
+            place(self._owner, feed, abs(shares), price, exectype=bt.Order.Historical, _checksubmit=False, **options)
+        self._execute_pending(credit)
+        self.pending = waiting
+
+    def _execute_pending(self, credit: float) -> None:
+        """Let Backtrader fill the pending orders, with `credit` lent for the moment."""
+        self.cash += credit
+        super().next()
+        self.cash -= credit
+
+
+def build_feeds(prices: Prices, rules: Rules, max_move: float, trades_weights: bool) -> bt.Cerebro:
+    """A Cerebro with a feed per symbol and our broker, and no strategy yet."""
+    # In runonce mode, an indicator on a feed that is shorter than its period fails.
+    cerebro = bt.Cerebro(stdstats=False, runonce=trades_weights)
+    feeds = symbol_feeds(prices, max_move)
+    for symbol, feed in zip(prices.symbols, feeds, strict=True):
+        if feed is not None:
+            cerebro.adddata(feed, symbol)
+    cerebro.setbroker(FeedsBroker(feeds, prices, rules, max_move)).set_checksubmit(not trades_weights)
+    return cerebro

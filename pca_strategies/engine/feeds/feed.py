@@ -1,0 +1,64 @@
+"""Ordinary Backtrader feeds made from a panel of prices."""
+
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+
+from ...arrays import Floats
+from ...data.prices import Prices
+from ..quotes import TickFilter
+
+
+class SymbolFeed(bt.feed.DataBase):  # type: ignore[misc]
+    """One symbol's bars, given as (bars, 6): time, open, high, low, close, volume."""
+
+    def __init__(self, bars: Floats) -> None:
+        self._bars = bars
+
+    def start(self) -> None:
+        """Rewind to the first bar."""
+        super().start()
+        self._rows = iter(self._bars)
+
+    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
+        """Move to the next bar. Making Backtrader's `tick_` copies of the lines would take several times as long."""
+        super().advance(size, datamaster, ticks=False)
+
+    def _load(self) -> bool:
+        row = next(self._rows, None)
+        if row is None:
+            return False
+        lines = self.lines
+        lines.datetime[0], lines.open[0], lines.high[0], lines.low[0], lines.close[0], lines.volume[0] = row.tolist()
+        return True
+
+
+def symbol_feeds(prices: Prices, max_move: float) -> list[SymbolFeed | None]:
+    """A feed for each symbol that has any bars, with a bar on each date that it has a real close or a sound open.
+
+    Backtrader's broker values and fills at whatever a feed shows, so a bad tick shows the last good close.
+    A missing open is the close, and a missing high or low the larger or smaller of those two.
+    """
+    blank = np.full(prices.closes.shape, np.nan)
+    tick_filter, real = TickFilter(prices, max_move), ~np.isnan(prices.closes)
+    closes, opens, good = np.empty_like(blank), np.empty_like(blank), np.empty(blank.shape, dtype=bool)
+    for row, bar in enumerate(prices.bars()):
+        quotes = tick_filter.read(bar, with_opens=True)
+        closes[row], good[row] = quotes.mark, quotes.priced
+        real[row] |= (quotes.open > 0) & (quotes.mark > 0)
+        opens[row] = np.where(np.isnan(quotes.open), quotes.mark, quotes.open)
+    highs, lows, volumes = (
+        blank if panel is None else np.where(good, panel, np.nan)
+        for panel in (prices.highs, prices.lows, prices.volumes)
+    )
+    highs = np.fmax(np.maximum(opens, closes), np.where(highs > max_move * closes, np.nan, highs))
+    lows = np.fmin(np.minimum(opens, closes), np.where(max_move * lows < closes, np.nan, lows))
+    panels = (opens, highs, lows, closes, np.nan_to_num(volumes))
+    stamps = np.array([bt.date2num(date) for date in prices.dates.tolist()])
+
+    feeds: list[SymbolFeed | None] = []
+    for column, rows in enumerate(real.T):
+        bars = np.column_stack([stamps[rows], *(panel[rows, column] for panel in panels)])
+        feeds.append(SymbolFeed(bars) if len(bars) else None)
+    return feeds

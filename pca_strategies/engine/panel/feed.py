@@ -1,0 +1,46 @@
+"""The one feed of the panel engine."""
+
+import array
+import math
+from typing import Any
+
+import backtrader as bt
+
+from ...data.prices import Prices
+
+
+class PanelFeed(bt.feed.DataBase):  # type: ignore[misc]
+    """Carries the calendar through Backtrader. Its own price lines are empty."""
+
+    def __init__(self, prices: Prices) -> None:
+        self.prices = prices
+
+    def start(self) -> None:
+        """Rewind to the first date."""
+        super().start()
+        self._dates = iter(self.prices.dates.tolist())
+
+    def preload(self) -> None:
+        """Store all the dates at once. The empty lines are given their length too, for whoever reads them."""
+        stamps = list(map(bt.date2num, self._dates))
+        self.forward(size=len(stamps))
+        self.lines.datetime.array = array.array("d", stamps)
+        self.home()
+
+    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
+        """Move to the next date. The other lines show NaN wherever they stand."""
+        self.lines.datetime.advance(size)
+
+    def advance_peek(self) -> float:
+        """The next date, or infinity after the last. Backtrader's own asks each line for its length."""
+        line = self.lines.datetime
+        return float(line.array[line.lencount]) if line.lencount < len(line.array) else math.inf
+
+    def __len__(self) -> int:
+        return int(self.lines.datetime.lencount)
+
+    def _load(self) -> bool:
+        date = next(self._dates, None)
+        if date is not None:
+            self.lines.datetime[0] = bt.date2num(date)
+        return date is not None

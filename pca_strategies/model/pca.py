@@ -1,0 +1,152 @@
+"""PCA of a window that moves forward one bar at a time."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from ..arrays import Floats, Indices, frozen
+from .factors import FactorModel, count_explaining
+from .solver.direct import by_svd, largest_pairs
+from .solver.lanczos import Lanczos
+from .solver.products import CONSTANT_RETURN, CrossProducts, SlidingGram, SlidingScatter, fresh_products
+from .solver.threads import OneBlasThread
+
+FactorCount = int | float | Literal["marchenko_pastur"]
+
+# Cross-products square the data, so they resolve an eigenvalue to 1e-9 only if it is this large beside them.
+_RESOLVED = 1e-6
+# LAPACK beats Lanczos on small matrices, and when many of the components are wanted.
+_LANCZOS_MIN_SIZE = 80
+_LANCZOS_MAX_SHARE = 0.1
+_FEW_ROWS = 4
+_SLIDING_FROM_CELLS = 7_000  # a smaller window is quicker to multiply out afresh
+_LONGEST_REST = 64
+
+
+class RollingPCA:
+    """Fits the model on each bar, reusing the last bar's work where that is faster and just as exact.
+
+    Args:
+        n_factors: a count, a share of variance to explain, or "marchenko_pastur".
+        correlation: decompose the correlation matrix in place of the covariance matrix.
+
+    Attributes:
+        iterated: how many fits Lanczos answered. LAPACK answered the rest, so only this shows a solver
+            that has silently become slow.
+    """
+
+    def __init__(self, n_factors: FactorCount, correlation: bool = False) -> None:
+        self.iterated = 0
+        self._n_factors = n_factors
+        self._correlation = correlation
+        self._lanczos = Lanczos()
+        self._sliding: SlidingGram | SlidingScatter | None = None
+        self._last_bar = self._resting = self._next_rest = 0
+        self._hint: Floats | None = None  # the sum of the last matrix's leading vectors
+
+    def fit(self, returns: Floats, columns: Indices, bar: int) -> FactorModel:
+        """The model of one window.
+
+        Args:
+            returns: (rows, symbols) finite, oldest first. It must not be changed afterwards.
+            columns: (eligible,) the symbols to model, ascending.
+            bar: the number of the window's last bar. Consecutive bars share work.
+        """
+        with OneBlasThread():
+            consecutive, self._last_bar = bar == self._last_bar + 1, bar
+            products = self._products(returns, columns, consecutive)
+            if (bound := self._lanczos.bound) and not (consecutive and bound.survives(returns[-1], columns)):
+                self._lanczos.bound = None
+            trace = products.trace
+            if isinstance(self._n_factors, float):
+                values, vectors = largest_pairs(products.centred(), len(products.matrix))
+                count = count_explaining(self._n_factors, values, trace)
+            else:
+                count = self._count(products, returns, columns)
+                values, vectors = self._largest(products, count)
+
+            kept = min(count, len(values))
+            if values[kept - 1] <= _RESOLVED * products.magnitude:
+                self._lanczos.bound = None
+                values, vectors, trace = by_svd(returns, columns, self._correlation)
+                vectors = vectors[:, : (kept := min(kept, len(values)))].copy(order="F")
+            elif products.is_gram:
+                window = returns if products.scaled is None else products.scaled
+                vectors = _times(vectors[:, :kept].T * values[:kept, None] ** -0.5, window)
+                vectors = (vectors if window.shape[1] == len(columns) else vectors.take(columns, axis=1)).T
+            else:
+                vectors = vectors[:, :kept].copy(order="F")  # a view would hold on to all the others
+
+        degrees = len(returns) - 1
+        following = max(float(values[kept]), 0) / degrees if kept < len(values) else 0.0
+        arrays = products.mean, products.scale, values[:kept] / degrees, vectors
+        mean, scale, eigenvalues, vectors = map(frozen, arrays)
+        model = FactorModel(mean, scale, eigenvalues, vectors, trace / degrees, following)
+        if self._lanczos.bound and not self._correlation:  # a correlation's rows are all rescaled on every bar
+            self._lanczos.bound.anchor(returns, columns, model)
+        return model
+
+    def _products(self, returns: Floats, columns: Indices, consecutive: bool) -> CrossProducts:
+        wide = len(columns) > len(returns)
+        # In a correlation's Gram matrix every column's scale changes on every bar, so nothing can be kept.
+        if (wide and self._correlation) or len(returns) * len(columns) < _SLIDING_FROM_CELLS:
+            self._sliding = None
+            return fresh_products(returns, columns, self._correlation)
+        if consecutive and self._sliding and wide == isinstance(self._sliding, SlidingGram):
+            self._sliding.slide(returns, columns)
+        elif wide:
+            self._sliding = SlidingGram(returns, columns)
+        else:
+            self._sliding = SlidingScatter(returns, columns, self._correlation)
+        return self._sliding.products()
+
+    def _count(self, products: CrossProducts, returns: Floats, columns: Indices) -> int:
+        if isinstance(self._n_factors, int):
+            return self._n_factors
+        if not self._correlation:
+            products = fresh_products(returns, columns, correlation=True)
+        noise_edge = (1 + np.sqrt(len(columns) / len(returns))) ** 2
+        values = np.linalg.eigvalsh(products.centred()) / (len(returns) - 1)
+        return max(int((values > noise_edge).sum()), 1)
+
+    def _largest(self, products: CrossProducts, count: int) -> tuple[Floats, Floats]:
+        """`count` eigenpairs, and one more eigenvalue if there is one."""
+        size = len(products.matrix)
+        if size < _LANCZOS_MIN_SIZE or count > _LANCZOS_MAX_SHARE * size:
+            return largest_pairs(products.centred(), min(count + 1, size))
+        pairs = None
+        self._resting -= 1
+        if self._hint is not None and self._resting < 0:
+            start = np.zeros(size)
+            kept = self._hint[1 : size + 1] if products.is_gram else self._hint[:size]  # it has lost its oldest row
+            start[: len(kept)] = kept
+            pairs = self._lanczos.solve(products, count, start)
+            # Where the wanted eigenvalues are crowded Lanczos fails on every bar, and only wastes time.
+            self._resting, self._next_rest = (
+                (0, 0) if pairs else (self._next_rest, min(4 * self._next_rest + 1, _LONGEST_REST))
+            )
+        self.iterated += pairs is not None
+        values, vectors = pairs or largest_pairs(products.centred(), count + 1)
+        self._hint = vectors[:, :count].sum(axis=1)
+        return values, vectors
+
+
+def decompose_all(windows: Floats, correlation: bool) -> Iterator[FactorModel]:
+    """Every component of each of `windows` (windows, series, rows), with the signs that `numpy.linalg.eigh` gives."""
+    means = windows.mean(axis=2)
+    centred = windows - means[:, :, None]
+    matrices, scales = centred @ centred.mT / (windows.shape[2] - 1), np.ones(means.shape)
+    if correlation:
+        deviations = np.sqrt(matrices.diagonal(axis1=1, axis2=2))
+        scales = np.where(deviations > CONSTANT_RETURN, deviations, 1)
+        matrices /= scales[:, :, None] * scales[:, None, :]
+    values, vectors = np.linalg.eigh(matrices)
+    values = np.maximum(values[:, ::-1], 0)
+    return map(FactorModel, means, scales, values, vectors[:, :, ::-1], values.sum(axis=1).tolist())
+
+
+def _times(rows: Floats, matrix: Floats) -> Floats:
+    """`rows` @ `matrix`. BLAS first copies the whole matrix, unless it is given one row at a time."""
+    product: Floats = (rows[:, None] @ matrix)[:, 0] if len(rows) <= _FEW_ROWS else rows @ matrix
+    return product

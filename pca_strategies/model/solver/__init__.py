@@ -1,0 +1,1 @@
+"""The largest eigenpairs of a window of returns, fast and checked."""

@@ -1,0 +1,1 @@
+"""Loads users' code, and reports its errors."""

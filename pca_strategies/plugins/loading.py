@@ -1,0 +1,182 @@
+"""Finds classes by name: ours, Backtrader's, another package's, or those in a user's file."""
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import linecache
+import sys
+import types
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial, reduce
+from importlib.metadata import EntryPoint, distribution, entry_points
+from pathlib import Path
+from typing import Any, Literal
+
+import backtrader as bt
+
+from ..config.plugins import Plugin
+from ..config.run import check_params
+from ..costs.holding import HoldingCost
+from ..costs.trading import TradingCost
+from ..errors import ConfigError, Key, suggest
+from ..model.risk import PCARisk, RiskEstimator
+from ..paths import anchor
+from ..portfolio.constructor import Constructor
+from ..strategies.signal import Signal, strategy_of
+from .errors import reporting_user_errors
+from .imports import make_importable
+
+Kind = Literal["strategies", "analyzers", "constructors", "estimators", "costs"]
+
+_BASES: dict[Kind, tuple[type, ...]] = {
+    "strategies": (bt.Strategy, Signal),
+    "analyzers": (bt.Analyzer,),
+    "constructors": (Constructor,),
+    "estimators": (RiskEstimator,),
+    "costs": (TradingCost, HoldingCost),
+}
+
+
+@dataclass
+class PluginLoader:
+    """Knows what each name in one plan means.
+
+    Attributes:
+        classes: those that a Python caller put in the config, by the name that stands for them.
+        sources: code to run in place of the file at each path, which may have been edited, or be on another machine.
+    """
+
+    classes: dict[str, type] = field(default_factory=dict)
+    sources: dict[str, bytes] = field(default_factory=dict)
+
+    def named(self, plugin: Plugin, folder: Path) -> Plugin:
+        """`plugin` with a name in text, which means the same from any folder."""
+        name = plugin.label
+        if isinstance(plugin.name, type):
+            if self.classes.setdefault(name, plugin.name) is not plugin.name:
+                raise ConfigError(f"two different classes are called {name}. Give each a name of its own.")
+        elif file := plugin_file(name):
+            name = anchor(file, folder) + name[len(file) :]
+        return plugin if name == plugin.name else plugin.model_copy(update={"name": name})
+
+    def load(self, kind: Kind, name: str, key: Key = ()) -> Any:
+        """The class that `name` means, which is at `key` in the config. A plain `Signal` comes as a strategy.
+
+        A file is run afresh each time, so that no run inherits another's module-level state.
+        """
+        with reporting_user_errors():
+            found = self.classes.get(name) or (self._from_module if ":" in name else _installed)(kind, name, key)
+        if not (isinstance(found, type) and issubclass(found, _BASES[kind])):
+            bases = " or ".join(f"{'bt' if 'backtrader' in x.__module__ else 'ps'}.{x.__name__}" for x in _BASES[kind])
+            raise ConfigError(f"{name} is not a subclass of {bases}. Name one that is.", key)
+        return (
+            strategy_of(found)
+            if issubclass(found, Signal) and kind == "strategies" and not issubclass(found, bt.Strategy)
+            else found
+        )
+
+    def factory(self, kind: Kind, plugin: Plugin) -> Callable[[], Any]:
+        """What makes the part that `plugin` describes."""
+        return partial(self.load(kind, plugin.name), **plugin.params)
+
+    def _from_module(self, kind: Kind, name: str, key: Key) -> Any:
+        place, _, class_name = name.rpartition(":")
+        try:
+            module = self._run_file(Path(place), key) if plugin_file(name) else importlib.import_module(place)
+        except (ModuleNotFoundError, ValueError, TypeError):
+            if plugin_file(name):
+                raise
+            raise ConfigError(f"there is no module '{place}'. For a file, write file.py:ClassName.", key) from None
+        try:
+            return reduce(getattr, class_name.split("."), module)
+        except AttributeError:
+            remedy = suggest(class_name, _subclasses(module, kind))
+            raise ConfigError(f"{place} has no class '{class_name}'. {remedy}", key) from None
+
+    def _run_file(self, path: Path, key: Key) -> types.ModuleType:
+        pinned = self.sources.get(str(path))
+        try:
+            source = pinned or path.read_bytes()
+        except OSError as error:
+            raise ConfigError(
+                f"cannot read {path}: {error.strerror}. It is looked for beside the config.", key
+            ) from None
+        module = types.ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
+        module.__file__ = str(path)
+        names_before = set(vars(bt.metabase)) if module.__name__ in sys.modules else None
+        sys.modules[module.__name__] = module  # Backtrader's metaclasses look the module up there
+        code = compile(source, path, "exec", dont_inherit=True)
+        if not pinned:
+            make_importable(path)
+        lines = importlib.util.decode_source(source).splitlines(keepends=True)
+        linecache.cache[str(path)] = len(source), None, lines, str(path)  # so that an error quotes the code that ran
+        exec(code, vars(module))
+        # Backtrader files each class's params under a new, ever longer name, and would slow down with every rerun.
+        for name in vars(bt.metabase).keys() - names_before if names_before else ():
+            delattr(bt.metabase, name)
+        return module
+
+
+def plugin_file(name: str) -> str | None:
+    """The file in a name of the form file.py:Class."""
+    place = name.rpartition(":")[0]
+    return place if place.endswith(".py") else None
+
+
+def check_part(part: type, params: dict[str, Any], key: Key) -> Any:
+    """An instance of the class `part`, or a ConfigError if it cannot be made with `params`."""
+    if inspect.isabstract(part):
+        raise ConfigError(f"{part.__name__} needs a method {min(vars(part)['__abstractmethods__'])}.", key)
+    keywords = inspect.signature(part).parameters.values()
+    if all(keyword.kind != keyword.VAR_KEYWORD for keyword in keywords):
+        check_params(params, {keyword.name: None for keyword in keywords}, key)
+    try:
+        inspect.signature(part).bind(**params)
+    except TypeError as error:
+        raise ConfigError(f"{part.__name__} is {error}. Add it.", key) from None
+    try:
+        with reporting_user_errors():
+            return part(**params)
+    except ConfigError as error:
+        raise ConfigError(error.problem, (*key, *error.key)) from None
+
+
+def built_in_analyzers() -> dict[str, Any]:
+    """By name. Their folder is outside this one, and is joined to it only when the package is installed."""
+    return dict(importlib.import_module("pca_strategies.analyzers").BUILT_IN)
+
+
+def _built_in(kind: Kind) -> dict[str, Any]:
+    if kind == "analyzers":
+        return built_in_analyzers()
+    return {"pca": PCARisk} if kind == "estimators" else {}
+
+
+@cache
+def _entry_points(kind: Kind, only_ours: bool) -> dict[str, EntryPoint]:
+    """Ours are found without a search of every installed package."""
+    points = distribution("pca-strategies").entry_points if only_ours else entry_points()
+    return {point.name: point for point in points.select(group=f"pca_strategies.{kind}")}
+
+
+def _subclasses(module: object, kind: Kind) -> dict[str, type]:
+    return {name: one for name, one in vars(module).items() if isinstance(one, type) and issubclass(one, _BASES[kind])}
+
+
+def _installed(kind: Kind, name: str, key: Key) -> Any:
+    if name in (ours := _built_in(kind)):
+        return ours[name]
+    for only_ours in (True, False):
+        if name in (points := _entry_points(kind, only_ours)):
+            return points[name].load()
+    stock = _subclasses(getattr(bt, kind), kind) if hasattr(bt, kind) else {}
+    for stock_name, plugin in stock.items():
+        if stock_name.lower().replace("_", "") == name.rpartition(".")[2].lower().replace("_", ""):
+            return plugin
+    known = [*ours, *points, *stock, *(["rank"] if kind == "constructors" else [])]
+    remedy = f"{suggest(name, known)} For one of your own, write file.py:ClassName."
+    if name.endswith(".py"):
+        remedy = f"Write {name}:ClassName."
+    raise ConfigError(f"'{name}' is not one of the installed {kind}. {remedy}", key)

@@ -1,1 +1,0 @@
-"""Experiments: from a config to results, and from results to a run folder and back."""

@@ -1,0 +1,163 @@
+"""Performance statistics of a daily record. One that is undefined, such as a flat line's Sharpe ratio, is NaN."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..costs.model import CostModel
+from .inference import t_statistic
+
+
+def _ratio(numerator: float, denominator: float) -> float:
+    return float(numerator / denominator) if denominator > 0 else math.nan
+
+
+def _deviation(returns: Floats) -> float:
+    return float(returns.std(ddof=1)) if len(returns) > 1 else math.nan
+
+
+def _mean(values: Floats) -> float:
+    return _ratio(values.sum(), len(values))
+
+
+def sharpe(returns: Floats, periods_per_year: float) -> float:
+    """Mean over standard deviation of `returns` (bars,), annualised, with no risk-free rate."""
+    return _ratio(_mean(returns), _deviation(returns)) * math.sqrt(periods_per_year)
+
+
+def sharpes(returns: Floats, periods_per_year: float) -> Floats:
+    """(series,) the same for each column of `returns` (bars, series)."""
+    parts = np.array_split(returns, 1 + returns.shape[1] // 1000, axis=1)  # `std` makes a copy of what it is given
+    deviation = np.concatenate([part.std(axis=0, ddof=1) for part in parts])
+    ratios: Floats = returns.mean(axis=0) / np.where(deviation > 0, deviation, np.nan) * math.sqrt(periods_per_year)
+    return ratios
+
+
+def drawdown(equity: Floats) -> tuple[float, int]:
+    """The deepest fall of `equity` (bars,) from a peak, as a negative fraction, and the bars it spent below it."""
+    depth = equity / np.maximum.accumulate(equity) - 1
+    trough = int(depth.argmin())
+    peaks = np.append(np.flatnonzero(depth == 0), len(depth))
+    recovery = int(peaks.searchsorted(trough, "right"))
+    return float(depth[trough]), int(peaks[recovery] - peaks[recovery - 1] - 1)
+
+
+@dataclass(frozen=True)
+class CurveStatistics:
+    """Growth and risk of an equity curve. docs/method.md defines each figure."""
+
+    final_equity: float
+    total_return: float
+    cagr: float
+    volatility: float
+    sharpe: float
+    sharpe_t_stat: float
+    sortino: float
+    max_drawdown: float
+    max_drawdown_bars: int
+    calmar: float
+
+    @classmethod
+    def of(cls, equity: Floats, periods_per_year: float) -> "CurveStatistics":
+        """`equity` (bars,) starts at the first decision."""
+        returns = returns_of(equity)
+        growth = equity[-1] / equity[0]
+        with np.errstate(over="ignore"):
+            cagr = float(np.maximum(growth, 0) ** (periods_per_year / len(returns)) - 1) if len(returns) else math.nan
+        deepest, bars_under = drawdown(equity)
+        downside = math.sqrt(_mean(np.minimum(returns, 0) ** 2))
+        return cls(
+            final_equity=float(equity[-1]),
+            total_return=float(growth - 1),
+            cagr=cagr,
+            volatility=_deviation(returns) * math.sqrt(periods_per_year),
+            sharpe=sharpe(returns, periods_per_year),
+            sharpe_t_stat=t_statistic(returns),
+            sortino=_ratio(_mean(returns), downside) * math.sqrt(periods_per_year),
+            max_drawdown=deepest,
+            max_drawdown_bars=bars_under,
+            calmar=_ratio(cagr, -deepest),
+        )
+
+
+def returns_of(equity: Floats) -> Floats:
+    """(bars - 1,) from each value of `equity` to the next."""
+    return equity[1:] / equity[:-1] - 1
+
+
+def period_returns(live: pd.DataFrame, unit: str) -> dict[str, float]:
+    """The return of each calendar year ("Y") or month ("M") that has a bar after the first."""
+    periods, equity = live["date"].to_numpy()[1:].astype(f"datetime64[{unit}]"), live["equity"].to_numpy()
+    names, counts = np.unique(periods, return_counts=True)
+    return dict(zip(map(str, names), returns_of(equity[np.append(0, counts.cumsum())]).tolist(), strict=True))
+
+
+def trading_period(daily: pd.DataFrame, first_decision: int) -> pd.DataFrame:
+    """The rows of `daily` from the first decision to the end, or to the day of ruin.
+
+    The first has the starting equity, so that a fill at that very close counts towards the first return.
+    """
+    ruined = np.flatnonzero(daily["equity"].to_numpy() <= 0)
+    live = daily.iloc[first_decision : ruined[0] + 1 if len(ruined) else None]
+    if len(live) > 1 and (paid := live["costs"].iloc[0]):
+        equity = live["equity"].to_numpy().copy()
+        equity[0] += paid
+        live = live.assign(equity=equity, **{"return": np.append(0, returns_of(equity))})
+    return live
+
+
+@dataclass(frozen=True)
+class TradingStatistics:
+    """How a backtest did, after costs and before them.
+
+    Attributes:
+        costs: what was paid, by name.
+        trading_costs: the part of that which fills paid.
+    """
+
+    after: CurveStatistics
+    before: CurveStatistics
+    unit_pnl_annual: float
+    costs: dict[str, float]
+    trading_costs: float
+    traded_value: float
+    turnover: float
+    break_even_bps: float
+
+    @classmethod
+    def of(
+        cls, daily: pd.DataFrame, first_decision: int, costs: CostModel, periods_per_year: float, unit_pnl_year: float
+    ) -> "TradingStatistics":
+        """Of a `Ledger`'s `daily` table. Only unit PnL takes in the rows before `first_decision`."""
+        live = trading_period(daily, first_decision)
+        equity, turnover = live["equity"].to_numpy(), live["turnover"].to_numpy()[1:]
+        totals = {name: float(live[name].sum()) for name in costs.names}
+        traded, trading_costs = float(live["traded_value"].sum()), sum(totals[cost.name] for cost in costs.trading)
+        return cls(
+            CurveStatistics.of(equity, periods_per_year),
+            CurveStatistics.of(live["equity_before_costs"].to_numpy(), periods_per_year),
+            unit_pnl_year * float(daily["unit_pnl"].mean()),
+            totals,
+            trading_costs,
+            traded,
+            _mean(turnover[~np.isnan(turnover)]),
+            1e4 * _ratio(equity[-1] - equity[0] + trading_costs, traded),
+        )
+
+    def figures(self) -> dict[str, float]:
+        """Under the names that summary.json and trials.csv have."""
+        before = ("final_equity", "total_return", "cagr", "sharpe", "sharpe_t_stat")
+        return {
+            **vars(self.after),
+            **{f"{name}_before_costs": getattr(self.before, name) for name in before},
+            "unit_pnl_annual": self.unit_pnl_annual,
+            "costs": sum(self.costs.values()),
+            **self.costs,
+            "trading_costs": self.trading_costs,
+            "traded_value": self.traded_value,
+            "turnover": self.turnover,
+            "break_even_bps": self.break_even_bps,
+        }

@@ -1,0 +1,137 @@
+"""A sweep's trials, every one of them checked before any prices are read."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from .. import progress
+from ..backtest.plan import Plan, plain
+from ..backtest.planner import Planner
+from ..config.document import Document
+from ..config.grid import with_values
+from ..config.plugins import Plugin
+from ..config.run import RiskPlugin, StrategyPlugin
+from ..config.settings import ExecutionSettings, PortfolioSettings, WindowSettings
+from ..config.yaml_text import as_stored
+from ..data.frequency import Frequency
+from ..model.pca import FactorCount
+from .cache import sharing_key
+from .walk_forward import WalkRules
+
+_SECTIONS: dict[str, Any] = {
+    "strategy": StrategyPlugin,
+    "risk": RiskPlugin,
+    "portfolio": PortfolioSettings,
+    "execution": ExecutionSettings,
+}
+
+
+@dataclass(frozen=True)
+class TrialGroup:
+    """Trials on one universe that can share one fit a bar.
+
+    Attributes:
+        n_factors: the largest that any of them has.
+        trials: their numbers.
+    """
+
+    universe: str
+    window: WindowSettings
+    n_factors: FactorCount
+    trials: list[int]
+
+
+class TrialGrid:
+    """Trials are numbered from 1: through the whole grid on the first universe, then on the next.
+
+    Attributes:
+        first: the plan of the first trial.
+        plugin_names: of every class that any trial runs.
+        has_ordinary: whether any trial is of an ordinary strategy.
+    """
+
+    def __init__(self, document: Document) -> None:
+        config, self.grid = document.sweep_config()
+        self._planner, self._folder = Planner(document.folder), document.folder
+        with document.locating_trial(self.grid, 0):
+            self.first = self._planner.plan(anchored := self._planner.anchored(config))
+        self._config = anchored.model_copy(update={"sweep": None, "analyzers": []})
+        self._sections = {name: getattr(config, name).model_dump(exclude_unset=True) for name in _SECTIONS}
+        self._sections |= {"strategy": dict(config.strategy), "risk": dict(config.risk)}
+        self.plugin_names: dict[str, None] = {}
+        self.universes = list(config.universes)
+        self.size = self.grid.size * len(self.universes)
+        self.has_ordinary = False
+        self._by_fill: dict[object, int] = {}
+        self.groups = self._check_all(document)
+
+    def numbers_on(self, universe: str) -> range:
+        """The numbers of the trials on `universe`, in the grid's order."""
+        before = self.universes.index(universe) * self.grid.size
+        return range(before + 1, before + self.grid.size + 1)
+
+    def one_of_each_fill(self, universe: str) -> list[int]:
+        """Trials on `universe` that between them have every way of filling orders that the grid has."""
+        return [self.numbers_on(universe)[combination] for combination in self._by_fill.values()]
+
+    def values_of(self, trial: int) -> dict[str, Any]:
+        """The swept settings of that trial."""
+        return self.grid[(trial - 1) % self.grid.size]
+
+    def plan_of(self, trial: int) -> Plan:
+        """What `run` would plan for that trial, less the analyzers."""
+        sections = with_values(self._sections, self.values_of(trial))
+        changed = {name: x for name, x in sections.items() if x is not self._sections[name]}
+        return self._planner.plan(
+            self._config.model_copy(update={k: _SECTIONS[k].parse(x, (k,)) for k, x in changed.items()})
+        )
+
+    def _check_all(self, document: Document) -> list[TrialGroup]:
+        # Each value is first tried alone, so that a bad one is found at once wherever in the grid it is.
+        lengths = [len(values) for values in self.grid.axes.values()]
+        strides = itertools.accumulate(lengths, lambda stride, length: stride // length, initial=self.grid.size)
+        alone = [x for whole, stride in itertools.pairwise(strides) for x in range(0, whole, stride)]
+        alike: dict[object, list[int]] = defaultdict(list)
+        widest: dict[object, tuple[WindowSettings, Any]] = {}
+        for done, combination in enumerate(dict.fromkeys([*alone, *range(self.grid.size)])):
+            progress.report("Checking the grid", done, self.grid.size)
+            with document.locating_trial(self.grid, combination):
+                plan = self.plan_of(combination + 1)
+            key, n_factors = sharing_key(plan.settings), plan.settings.model.n_factors
+            widest[key] = plan.settings.window, max(n_factors, widest[key][1]) if key in widest else n_factors
+            alike[key].append(combination)
+            self._by_fill[type(plan.kind), plan.config.execution.fill] = combination
+            self.plugin_names |= dict.fromkeys(plan.plugin_names())
+            self.has_ordinary |= plan.kind.reads_feeds
+        with document.locating():
+            self._planner.refuse_unused()
+        return [
+            TrialGroup(universe, *widest[key], [self.numbers_on(universe)[at] for at in sorted(combinations)])
+            for universe in self.universes
+            for key, combinations in alike.items()
+        ]
+
+    def resolved_config(self, frequencies: Collection[Frequency] = ()) -> dict[str, Any]:
+        """Plain values that give the same sweep from any folder, as `load_run` will read them."""
+        first = self.first if self.has_ordinary else self.first.with_defaults_for(frequencies)
+        resolved, walk = first.resolved_config(), self._config.walk_forward
+        if len(set(frequencies)) == 1:
+            walk = walk.model_copy(update=vars(WalkRules.of(walk, next(iter(frequencies)))))
+        if "strategy.name" in self.grid.axes:  # one strategy's defaults must not become another's settings
+            resolved["strategy"] = self._config.strategy.params | {"name": self.first.strategy.name}
+            resolved["portfolio"] = self._named(self._sections["portfolio"])
+        axes = {key: [self._named(value, key) for value in values] for key, values in self.grid.axes.items()}
+        return as_stored(plain(resolved | {"sweep": axes, "walk_forward": walk.model_dump()}))
+
+    def _named(self, value: Any, key: str = "") -> Any:
+        """`value`, with the full name of each class or file in it that stands for a plugin."""
+        if isinstance(value, dict):
+            return {name: self._named(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._named(item, key) for item in value]
+        if isinstance(value, str | type) and value and str(key).rpartition(".")[2] in ("name", "method", "costs"):
+            name = self._planner.loader.named(Plugin(name=value), self._folder).name
+            return name if name in self.plugin_names else value
+        return value

@@ -1,0 +1,1 @@
+"""Where trials run: processes on this machine, or a Dask cluster."""

@@ -1,0 +1,102 @@
+"""Hands trials to workers, keeping each worker to one group for as long as it has trials left."""
+
+import math
+from collections import deque
+from collections.abc import Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from typing import Protocol
+
+from ...processes import WorkerLostError
+from ..grid import TrialGrid, TrialGroup
+from ..trial import Job, Outcome
+
+_POLL_SECONDS = 0.25
+
+
+class Pool(Protocol):
+    """Workers, each of which runs one trial at a time."""
+
+    def workers(self) -> Collection[str]:
+        """The names of those that are alive."""
+
+    def submit(self, worker: str, job: Job) -> Future[Outcome]:
+        """Start `job`. The future raises `WorkerLostError` if the worker dies."""
+
+    def close(self) -> None:
+        """Stop whatever is running."""
+
+
+@dataclass(frozen=True)
+class Death:
+    """A worker died in `trial`, which is being tried again."""
+
+    trial: int
+    reason: str
+
+
+@dataclass(eq=False)
+class _Queue:
+    """A group's waiting trials. A worker's first makes the fits, so the slowest and the quickest tell their cost."""
+
+    group: TrialGroup
+    waiting: deque[int]
+    slowest: float = 0.0
+    quickest: float = math.inf
+
+    def gain_from_joining(self, workers: int) -> float:
+        """Roughly the seconds that one more worker would save, beside the `workers` that it has."""
+        if not self.waiting:
+            return -math.inf
+        return len(self.waiting) * self.quickest / workers - self.slowest if workers else math.inf
+
+
+def dispatch(trial_grid: TrialGrid, done: Collection[int], pool: Pool) -> Iterator[Outcome | Death]:
+    """Run every trial that is not `done`, and yield each as it ends.
+
+    A trial whose worker dies gets another. If that dies too, the trial is taken for the cause, and has failed.
+    """
+    queues = (_Queue(group, deque(x for x in group.trials if x not in done)) for group in trial_grid.groups)
+    unstarted, started = deque(queue for queue in queues if queue.waiting), list[_Queue]()
+    assigned: dict[str, _Queue] = {}
+    running: dict[Future[Outcome], tuple[str, int]] = {}
+    retried: set[int] = set()
+    while unstarted or running or any(queue.waiting for queue in started):
+        alive, busy = pool.workers(), {worker for worker, _ in running.values()}
+        assigned = {worker: queue for worker, queue in assigned.items() if worker in alive or worker in busy}
+        for worker in [worker for worker in alive if worker not in busy]:
+            if not (worker in assigned and assigned[worker].waiting):
+                assigned.pop(worker, None)
+                started = [queue for queue in started if queue.waiting or queue in assigned.values()]
+                if not (queue := _next_queue(unstarted, started, list(assigned.values()))):
+                    continue
+                assigned[worker] = queue
+            trial, group = assigned[worker].waiting.popleft(), assigned[worker].group
+            job = Job(trial, group.universe, trial_grid.plan_of(trial).without_code(), group.n_factors)
+            running[pool.submit(worker, job)] = worker, trial
+        for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+            worker, trial = running.pop(future)
+            yield _ended(future, trial, assigned[worker], retried)
+
+
+def _next_queue(unstarted: deque[_Queue], started: list[_Queue], in_hand: list[_Queue]) -> _Queue | None:
+    if unstarted:
+        started.append(unstarted.popleft())
+        return started[-1]
+    gains = {queue: queue.gain_from_joining(in_hand.count(queue)) for queue in started}
+    worthwhile = [queue for queue, gain in gains.items() if gain > 0]
+    return max(worthwhile, key=lambda queue: (gains[queue], -in_hand.count(queue)), default=None)
+
+
+def _ended(future: Future[Outcome], trial: int, queue: _Queue, retried: set[int]) -> Outcome | Death:
+    try:
+        outcome = future.result()
+    except WorkerLostError as lost:
+        if trial in retried:
+            return Outcome(trial, f"two workers in a row died while running it: {lost}")
+        retried.add(trial)
+        queue.waiting.appendleft(trial)
+        return Death(trial, str(lost))
+    if not outcome.error:
+        queue.slowest, queue.quickest = max(queue.slowest, outcome.seconds), min(queue.quickest, outcome.seconds)
+    return outcome

@@ -1,0 +1,33 @@
+"""Which symbols are dear enough, and traded enough, to be eligible."""
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from .recent_rows import RecentRows
+
+LIQUIDITY_DAYS = 21
+
+
+class Liquidity:
+    """Takes one bar at a time. A limit of None lets everything pass."""
+
+    def __init__(self, symbols: int, min_price: float | None, min_dollar_volume: float | None, bars: int) -> None:
+        self._min_price, self._min_dollar_volume = min_price, min_dollar_volume
+        self._traded = RecentRows(bars, symbols)
+        self._last_close = np.full(symbols, np.nan)
+
+    def passes(self, close: Floats, volume: Floats | None) -> Mask:
+        """(symbols,) given today's unadjusted closes and shares traded.
+
+        The last close must reach `min_price`, and the median of close · volume over those of the last `bars`
+        that have both must reach `min_dollar_volume`.
+        """
+        self._last_close = np.where(np.isnan(close), self._last_close, close)
+        passing = self._last_close >= (self._min_price or 0)
+        if self._min_dollar_volume is not None and volume is not None:
+            self._traded.append(close * volume)
+            ascending = np.sort(self._traded.rows, axis=0)  # NaN sorts last; np.nanmedian is many times slower
+            known, columns = (~np.isnan(ascending)).sum(axis=0), np.arange(len(close))
+            median = (ascending[(known - 1) // 2, columns] + ascending[known // 2, columns]) / 2
+            passing &= median >= self._min_dollar_volume
+        return passing

@@ -1,0 +1,133 @@
+"""What a strategy is shown on each bar."""
+
+import copy
+import datetime
+from collections.abc import Callable
+from functools import cache, cached_property
+
+import pandas as pd
+
+from ..arrays import Floats, Indices, Names, frozen
+from ..config.settings import ModelSettings
+from ..engine.account import Account
+from ..errors import DataError
+from ..model.estimator import Estimator
+from ..model.factors import FactorModel
+from ..model.risk import RiskModel
+from .eligibility import WindowData
+
+
+class Estimators:
+    """Those of one run's windows. There is one for each count of factors that is asked for."""
+
+    def __init__(
+        self,
+        model: ModelSettings,
+        new_factor_estimator: Callable[[ModelSettings], Estimator[FactorModel]],
+        risk: Estimator[RiskModel],
+    ) -> None:
+        self.n_factors, self.risk = model.n_factors, risk
+        self.factors = cache(lambda count: new_factor_estimator(model.model_copy(update={"n_factors": count})))
+
+
+class Window:
+    """The recent past of today's eligible symbols. Nothing in it reaches past today, or can be changed.
+
+    Arrays have a column per eligible symbol, in the order of `symbols`, and their oldest row first.
+    Each is computed when it is first asked for.
+
+    Attributes:
+        date: today.
+        columns: (eligible,) each symbol's place in the whole universe.
+        periods_per_year: bars in a year.
+    """
+
+    def __init__(self, account: Account, data: WindowData, estimators: Estimators) -> None:
+        self.date: datetime.date = account.bar.date
+        self._all_returns, self._all_closes, self._all_volumes, self.columns = data
+        self._account, self._statement, self._marks = account, account.statement, account.quotes.mark
+        self.periods_per_year = account.rules.periods_per_year
+        self._estimators, self._bar = estimators, account.bars
+        self._models: dict[object, FactorModel] = {}
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def after_fills(self) -> "Window":
+        """This window, or a copy with the new positions if a decision has since been filled at today's close."""
+        if self._statement is self._account.statement:
+            return self
+        window = copy.copy(self)
+        window._statement = self._account.statement
+        vars(window).pop("held", None)
+        return window
+
+    @cached_property
+    def symbols(self) -> Names:
+        """(eligible,) ascending."""
+        return frozen(self._account.symbols[self.columns])
+
+    @cached_property
+    def returns(self) -> Floats:
+        """(lookback - 1, eligible) simple returns. The last row is today's."""
+        return self.last_returns(len(self._all_returns))
+
+    def last_returns(self, bars: int) -> Floats:
+        """(bars, eligible) the same as `returns[-bars:]`, without gathering the other rows."""
+        return frozen(self._all_returns[-bars:].take(self.columns, axis=1))
+
+    def returns_of(self, places: Indices) -> Floats:
+        """(lookback - 1, places) the same as `returns[:, places]`, without gathering the other columns."""
+        return frozen(self._all_returns.take(self.columns[places], axis=1))
+
+    @cached_property
+    def closes(self) -> Floats:
+        """(lookback, eligible) total-return closes. A missing one takes the last real one."""
+        return frozen(self._all_closes.take(self.columns, axis=1))
+
+    @cached_property
+    def volumes(self) -> Floats:
+        """(lookback, eligible) shares traded, NaN where missing."""
+        if self._all_volumes is None:
+            raise DataError("window.volumes was asked for, but the prices have no volumes. Add a volume column.")
+        return frozen(self._all_volumes.take(self.columns, axis=1))
+
+    @cached_property
+    def sectors(self) -> Names:
+        """(eligible,) each symbol's sector, "" where it is not known."""
+        if self._account.sectors is None:
+            raise DataError("window.sectors was asked for, but there are none. Give the universe a `sectors` file.")
+        return frozen(self._account.sectors[self.columns])
+
+    @cached_property
+    def extra(self) -> dict[str, pd.DataFrame]:
+        """The universe's `extra` tables by name, each dates × its own columns, with the rows up to today."""
+        return {name: table.loc[: pd.Timestamp(self.date)].copy() for name, table in self._account.extra.items()}
+
+    @cached_property
+    def held(self) -> Floats:
+        """(eligible,) each position as a fraction of equity after today's fills, negative when short."""
+        return frozen(self._statement.weights(self._marks)[self.columns])
+
+    @property
+    def model(self) -> FactorModel:
+        """The `n_factors` largest principal components of `returns`."""
+        return self._fit(self._estimators.n_factors)
+
+    def components(self, count: int) -> FactorModel:
+        """The `count` largest. They take a fit of their own only if `model` has fewer."""
+        n_factors = self._estimators.n_factors
+        suffices = count <= n_factors if isinstance(n_factors, int) else count <= len(self.model.eigenvalues)
+        return self.model.leading(count) if suffices else self._fit(count)
+
+    def _fit(self, n_factors: object) -> FactorModel:
+        if n_factors not in self._models:
+            self._models[n_factors] = self._estimators.factors(n_factors).fit(
+                self._all_returns, self.columns, self._bar
+            )
+        return self._models[n_factors]
+
+    @cached_property
+    def risk(self) -> RiskModel:
+        """The covariance of the next bar's returns, by the estimator that the config's `risk` names."""
+        return self._estimators.risk.fit(self._all_returns, self.columns, self._bar)
