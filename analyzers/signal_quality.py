@@ -90,4 +90,4 @@ class SignalQuality(ScoreAnalyzer):
 
 def _ranks(values: Floats) -> Floats:
     """Ranks less their mean. Equal values share the mean of their ranks."""
-    return pd.Series(values).rank().to_numpy() - (len(values) + 1) / 2
+    return np.asarray(pd.Series(values).rank(), np.float64) - (len(values) + 1) / 2

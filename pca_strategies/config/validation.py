@@ -94,9 +94,9 @@ def _remedy(key: str, known: set[str]) -> str:
         return "Put a space after the colon."
     if key == "symbols" and "members" in known:
         return "To use only some of the symbols, list them under `members`."
-    groups = {group.section: group.model_fields for group in _groups(Settings) if "section" in vars(group)}
+    groups = [(group.section, group.model_fields) for group in _groups(Settings) if "section" in vars(group)]
     home = next(
-        (section for section, fields in groups.items() if key in fields and known & fields.keys() <= {"execution"}),
+        (section for section, fields in groups if key in fields and known & fields.keys() <= {"execution"}),
         None,
     )
     return f"It belongs {home}." if home else suggest(key, known)
