@@ -24,7 +24,8 @@ class Attribution(FactorAnalyzer):
         super().start()
         self._days: list[datetime.date] = []
         self._rows: list[list[float]] = []
-        self._pnl, self._costs = np.zeros((2, len(self.account.symbols)))
+        self._pnl = np.zeros(len(self.account.symbols))
+        self._costs = {name: np.zeros(len(self._pnl)) for name in self.account.rules.costs.names}
         self._yesterday: tuple[Indices, Tracked, Floats] | None = None  # with each component's w·v
 
     def record(self, window: Window | None) -> None:
@@ -33,16 +34,18 @@ class Attribution(FactorAnalyzer):
         if not account.previous.ruined:
             equity, pnl = account.previous.equity, account.pnl_by_symbol()
             self._pnl += pnl
-            self._costs += self._costs_by_symbol()
+            self._add_costs()
             parts = np.zeros(self.components)
             if self._yesterday:
                 columns, tracked, exposures = self._yesterday
                 factor_returns = (account.quotes.returns[columns] / tracked.model.scale) @ tracked.model.vectors
                 parts[tracked.numbers - 1] = exposures * factor_returns
             gross, long = pnl.sum() / equity, self._long_pnl(pnl) / equity
-            costs = -(statement.trading_costs.total + statement.holding_costs.total) / equity
+            paid = statement.costs
+            costs = [-paid.get(name, 0.0) / equity for name in self._costs]
+            sums = gross - parts.sum(), sum(costs), statement.interest / equity, long, gross - long
             self._days.append(account.bar.date)
-            self._rows.append([*parts, gross - parts.sum(), costs, long, gross - long, statement.equity / equity - 1])
+            self._rows.append([*parts, *sums, statement.equity / equity - 1, *costs])
         self._yesterday = None
         super().record(window)
 
@@ -61,18 +64,22 @@ class Attribution(FactorAnalyzer):
             was_long[event.column] = event.shares > 0
         return float((pnl - after_trade).dot(was_long) + after_trade.dot(after > 0))
 
-    def _costs_by_symbol(self) -> Floats:
-        statement, symbols = self.account.statement, len(self.account.symbols)
-        columns = statement.fills.columns
-        trading = np.bincount(columns, statement.trading_costs.each(len(columns)), symbols)
-        return statement.holding_costs.each(symbols) + trading
+    def _add_costs(self) -> None:
+        statement = self.account.statement
+        for name, by_fill in statement.trading_costs.amounts.items():
+            self._costs[name] += np.bincount(statement.fills.columns, by_fill, len(self._pnl))
+        for name, by_symbol in statement.holding_costs.amounts.items():
+            self._costs[name] += by_symbol
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`attribution`, in fractions of the previous equity; `attribution_by_symbol` and `..._by_sector`, in money."""
         names = [f"component_{number + 1}" for number in range(self.components)]
-        daily = pd.DataFrame(self._rows, columns=[*names, "residual", "costs", "long", "short", "return"])
+        daily = pd.DataFrame(
+            self._rows, columns=[*names, "residual", "costs", "interest", "long", "short", "return", *self._costs]
+        )
         daily.insert(0, "date", timestamps(self._days))
-        money = pd.DataFrame({"pnl": self._pnl, "costs": self._costs, "net": self._pnl - self._costs})
+        costs = sum(self._costs.values())
+        money = pd.DataFrame({"pnl": self._pnl, "costs": costs, "net": self._pnl - costs, **self._costs})
         symbols = pd.Index(self.account.symbols, dtype="str", name="symbol")
         tables = {"attribution": daily, "attribution_by_symbol": money.set_axis(symbols).reset_index()}
         if self.account.sectors is not None:

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from pca_strategies.config.run import check_params
-from pca_strategies.config.settings import OF_ANY_STRATEGY, defaults_of
+from pca_strategies.config.settings import MODEL_GROUPS, defaults_of
 from pca_strategies.config.validation import Settings
 from pca_strategies.errors import StrategyError
 from pca_strategies.model.tracking import Tracked
@@ -28,8 +28,8 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
         windows: today's window and model, shared with the strategy.
     """
 
-    params = dict.fromkeys(defaults_of(OF_ANY_STRATEGY))
-    settings: tuple[type[Settings], ...] = OF_ANY_STRATEGY  # what a config's values are checked against
+    params = dict.fromkeys(defaults_of(MODEL_GROUPS))
+    settings: tuple[type[Settings], ...] = MODEL_GROUPS  # what a config's values are checked against
     needs_scores = False  # if so, it suits only a RankingStrategy
 
     def __init__(self, **unknown: Any) -> None:
@@ -39,7 +39,7 @@ class DailyAnalyzer(bt.Analyzer):  # type: ignore[misc]
         """Attach to the strategy. A subclass that overrides this must call it first."""
         inherited = self.strategy.p._getkwargs() if isinstance(self.strategy, PortfolioStrategy) else {}
         own = {key: value for key, value in self.p._getkwargs().items() if value is not None}
-        context, settings = RunContext.of(self.strategy), expand_params(inherited | own, OF_ANY_STRATEGY)
+        context, settings = RunContext.of(self.strategy), expand_params(inherited | own, MODEL_GROUPS)
         self.account, self.windows = context.account, context.windows(settings.window, settings.model)
         self._bars_seen = 0
         self._tables: dict[str, pd.DataFrame] | None = None

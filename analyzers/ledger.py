@@ -7,6 +7,7 @@ import pandas as pd
 
 from pca_strategies.engine.cost_free import CostFreeBook
 from pca_strategies.engine.events import Event
+from pca_strategies.engine.impact_estimate import ImpactEstimate
 from pca_strategies.universe.window import Window
 
 from .base import DailyAnalyzer, timestamps
@@ -17,6 +18,7 @@ class Ledger(DailyAnalyzer):
 
     Attributes:
         events: every suspect price and move, and every position that ended without an order.
+        impact: what the fills pay for their size, or would at the typical coefficient if they pay nothing.
     """
 
     def start(self) -> None:
@@ -28,11 +30,22 @@ class Ledger(DailyAnalyzer):
         self._dates: list[datetime.date] = []
         self._days: list[tuple[float, ...]] = []
         self._costs: list[dict[str, float]] = []
+        self.impact = ImpactEstimate(self.account)
 
     def record(self, window: Window | None) -> None:
         account, today = self.account, self.account.statement
         self._dates.append(account.bar.date)
-        self._days.append((today.equity, self._unit_pnl(), today.traded_value, self._cost_free.follow()))
+        self._days.append(
+            (
+                today.equity,
+                self._unit_pnl(),
+                today.traded_value,
+                self._cost_free.follow(),
+                today.interest,
+                account.risk_free,
+            )
+        )
+        self.impact.follow()
         self._costs.append(today.costs)
         self.events += [*account.quotes.events(account.previous.shares), *today.close_outs]
 
@@ -46,7 +59,7 @@ class Ledger(DailyAnalyzer):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`daily`, with a column for each cost."""
-        equity, unit_pnl, traded, before_costs = np.reshape(self._days, (-1, 4)).T
+        equity, unit_pnl, traded, before_costs, interest, risk_free = np.reshape(self._days, (-1, 6)).T
         solvent = np.where(equity > 0, equity, np.nan)
         costs = {name: np.array([day.get(name, 0.0) for day in self._costs]) for name in self.account.rules.costs.names}
         daily = {
@@ -55,6 +68,8 @@ class Ledger(DailyAnalyzer):
             "costs": sum(costs.values()),
             "unit_pnl": unit_pnl,
             **costs,
+            "interest": interest,
+            "risk_free": risk_free,
             "traded_value": traded,
             "equity_before_costs": before_costs,
             "return": equity / np.append(self._starting_equity, solvent)[:-1] - 1,

@@ -32,7 +32,8 @@ class PnL(Ledger):
         self._pnl = np.zeros(len(self.account.symbols))
         self._details: list[_Day] = []
         self._targets: list[tuple[datetime.date, Indices, Floats]] = []
-        self._fills: list[tuple[datetime.date, Indices, Floats, Floats, Floats]] = []
+        self._fills: list[tuple[object, ...]] = []
+        self._cost_names = [cost.name for cost in self.account.rules.costs.trading]
 
     def record(self, window: Window | None) -> None:
         super().record(window)
@@ -49,11 +50,17 @@ class PnL(Ledger):
         if self.account.decided_on == date:
             chosen = (self.account.target != 0.0).nonzero()[0]
             self._targets.append((date, chosen, self.account.target[chosen]))
-        self._fills.append((date, *statement.fills, statement.trading_costs.each(len(statement.fills.columns))))
+        paid, none = statement.trading_costs.amounts, np.zeros(len(statement.fills.columns))
+        self._fills.append((date, *statement.fills, *(paid.get(name, none) for name in self._cost_names)))
         for event in statement.close_outs:
             if event.kind != "resumed":
                 forced = Fills(np.array([event.column]), np.array([-event.shares]), np.array([event.price]))
-                self._fills.append((date, *forced, np.zeros(1)))
+                self._fills.append((date, *forced, *np.zeros((len(self._cost_names), 1))))
+
+    def _fills_table(self) -> pd.DataFrame:
+        fills = self.symbol_table(self._fills, "shares", "price", *self._cost_names)
+        fills.insert(4, "cost", sum(fills[name].to_numpy() for name in self._cost_names))
+        return fills
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Those tables, and `by_symbol`: PnL before costs, and the bars on which each rule kept it out."""
@@ -65,7 +72,7 @@ class PnL(Ledger):
             "daily": self._daily(),
             "by_symbol": pd.DataFrame({"symbol": self.account.symbols, "pnl": self._pnl, **reasons}),
             "weights": self.symbol_table(self._targets, "weight"),
-            "fills": self.symbol_table(self._fills, "shares", "price", "cost"),
+            "fills": self._fills_table(),
             "events": self.symbol_table(events, "event", "price", "reference", "shares", "amount").astype(
                 {"event": "str"}
             ),

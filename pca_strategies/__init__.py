@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from .storage.run_folder import load_run as load_run
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
-    from .strategies.context import Parts as Parts
+    from .strategies.parts import Parts as Parts
     from .strategies.pca_momentum import PCAMomentum as PCAMomentum
     from .strategies.pca_stat_arb import PCAStatArb as PCAStatArb
     from .strategies.residual_momentum import ResidualMomentum as ResidualMomentum
@@ -57,7 +57,7 @@ _HOMES = {
     "Constructor": "portfolio.constructor",
     "DataError": "errors",
     "HoldingCost": "costs.holding",
-    "Parts": "strategies.context",
+    "Parts": "strategies.parts",
     "RiskEstimator": "model.risk",
     "RiskModel": "model.risk",
     "Signal": "strategies.signal",

@@ -50,6 +50,17 @@ class LastPrices(NamedTuple):
         return ((prices > factor * self.divisors) | (self.values > factor * prices)).nonzero()[0]
 
 
+def median_of_known(samples: Floats) -> Floats:
+    """(count,) the median of each row of `samples` (count, size), leaving out NaN. It sorts them in place."""
+    samples.sort(axis=1)  # NaN sorts last; np.nanmedian is many times slower
+    size = samples.shape[1]
+    medians: Floats = (samples[:, (size - 1) // 2] + samples[:, size // 2]) / 2
+    if len(rows := np.isnan(samples[:, -1]).nonzero()[0]):
+        known = size - np.count_nonzero(np.isnan(samples[rows]), axis=1)
+        medians[rows] = (samples[rows, (known - 1) // 2] + samples[rows, known // 2]) / 2
+    return medians
+
+
 def read_only(array: _Array) -> _Array:
     """A view that raises an error when written to, for arrays that are handed to users' code."""
     view = array.view()

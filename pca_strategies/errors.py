@@ -39,6 +39,10 @@ class JumpsError(DataError):
         return str(self.args[0])
 
 
+class ImpactError(DataError):
+    """The trades are too large for flat costs to be believed, and `impact` is not set."""
+
+
 class StrategyError(UserError):
     """A strategy or analyzer failed, or asked for something that its engine cannot do."""
 

@@ -11,7 +11,7 @@ from pca_strategies.data.online.cache import Cache
 from pca_strategies.report import render
 
 FIXTURES = Path(__file__).parent / "fixtures"
-AS_IN_0_2 = {"strategy.max_gap": 0, "execution.margin_bps": 0}
+AS_IN_0_2 = {"strategy.max_gap": 0, "execution.margin_bps": 0, "execution.impact": 0}
 
 
 def test_a_backtest_of_format_1_opens_reports_compares_and_reruns():

@@ -3,7 +3,6 @@
 import gc
 import os
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +13,16 @@ import pandas as pd
 from ..config.document import ConfigSource, Document
 from ..config.settings import ExecutionSettings, WindowSettings
 from ..config.yaml_text import as_stored
-from ..costs.checked import checked
 from ..data.calendar import trading_days
 from ..data.files import read_prices
 from ..data.files.finding import file_hash
 from ..data.holdings import read_holdings
 from ..data.prices import Prices
+from ..data.rates import rate_sources
 from ..data.repairs import settle_jumps
+from ..data.universe import with_rates
+from ..engine.market_data import MarketData
 from ..engine.panel.broker import build_panel
-from ..engine.quotes import TickFilter
 from ..engine.rules import Rules
 from ..errors import ConfigError, suggest
 from ..paths import user_path
@@ -145,8 +145,9 @@ def panel_cerebro(
     with saving_jumps(None):
         panel = settle_jumps(panel, jumps, max_move := WindowSettings().max_move)
     loader = PluginLoader()
-    own = checked([loader.factory("costs", loader.named(cost, Path.cwd()))() for cost in settings.costs])
-    return build_panel(panel, Rules.of(settings, panel.frequency, None, own), partial(TickFilter, panel, max_move))
+    own = loader.costs([loader.named(cost, Path.cwd()) for cost in settings.costs])
+    panel = with_rates(panel, rate_sources(settings).values(), None)
+    return build_panel(MarketData(panel, max_move), Rules.of(settings, panel, None, own))
 
 
 def load_backtests(plan: Plan) -> list[Backtest]:

@@ -51,7 +51,7 @@ class _CutReached(BaseException):
 def audit(backtest: Backtest) -> Audit:
     """Look for look-ahead in the strategy, and for faults in the data."""
     found = _look_ahead(backtest)
-    result = replace(backtest, plan=replace(backtest.plan, analyzers=[])).run()
+    result = replace(backtest, plan=replace(backtest.plan, analyzers=[])).run(asks_for_impact=False)
     return replace(found, quality=result.quality, warnings=tuple(result.summary["warnings"]))
 
 
@@ -115,7 +115,7 @@ def _decisions(backtest: Backtest, until: datetime.date = datetime.date.max) -> 
             raise _CutReached
 
     with _seeded(), suppress(_CutReached):
-        backtest.play([], record)
+        backtest.run_cerebro([], record)
     return decisions
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import Floats
 from ..data.frequency import Frequency
 from ..errors import DataError, RunFolderError
 from ..paths import user_path
 from ..results import AnyResult, RunResult, TablesResult, strict_json
-from ..statistics.performance import CurveStatistics, sharpes
+from ..statistics.performance import CurveStatistics, in_excess, sharpes, trading_period
 from ..storage.manifest import new_manifest
 from ..storage.run_folder import load_run, save_run
 
@@ -25,9 +26,9 @@ def compare(*runs: RunResult | str | os.PathLike[str], out: str | os.PathLike[st
     if len(entries) < 2:
         raise DataError("there is only one universe, so nothing to compare it with. Name another run.")
     lives = {name: _live(run, universe) for name, (run, universe) in entries.items()}
-    equity, cost_free = (
+    equity, cost_free, cash = (
         pd.concat({name: live[column] for name, live in lives.items()}, axis=1, join="inner").sort_index()
-        for column in ("equity", "equity_before_costs")
+        for column in ("equity", "equity_before_costs", "cash_growth")
     )
     if len(equity) < _FEWEST_DATES:
         raise DataError(
@@ -37,14 +38,19 @@ def compare(*runs: RunResult | str | os.PathLike[str], out: str | os.PathLike[st
     # A daily run beside a monthly one is judged by the month, and one of 252 days beside one of 365 on weekdays.
     periods = {run[universe].summary["periods_per_year"] for run, universe in entries.values()}
     per_year = periods.pop() if len(periods) == 1 else Frequency.of(equity.index.to_numpy("M8[D]")).bars_per_year
+    risk_free = cash.pct_change().iloc[1:]
     rows = [
-        {"name": name, **vars(CurveStatistics.of(equity[name].to_numpy(), per_year))}
-        | {"sharpe_before_costs": CurveStatistics.of(cost_free[name].to_numpy(), per_year).sharpe}
+        {"name": name, **vars(CurveStatistics.of(equity[name].to_numpy(), per_year, risk_free[name].to_numpy()))}
+        | {
+            "sharpe_before_costs": CurveStatistics.of(
+                cost_free[name].to_numpy(), per_year, risk_free[name].to_numpy()
+            ).sharpe
+        }
         for name in entries
     ]
     tables = {
         "statistics": pd.DataFrame(rows).drop(columns="final_equity"),
-        "sharpe_differences": _sharpe_differences(equity, per_year),
+        "sharpe_differences": _sharpe_differences(equity, risk_free.to_numpy(), per_year),
         "settings": _differing_settings(entries),
         "curves": (equity / equity.iloc[0])
         .melt(ignore_index=False, var_name="name", value_name="growth")
@@ -74,12 +80,16 @@ def _entries(runs: list[AnyResult]) -> dict[str, tuple[RunResult, str]]:
 
 def _live(run: RunResult, universe: str) -> pd.DataFrame:
     summary = run[universe].summary
-    return run[universe].daily.set_index("date").loc[summary["first_decision"] : summary["ruined_on"]]
+    daily = run[universe].daily
+    live = trading_period(daily, int((daily["date"] < summary["first_decision"]).sum())).set_index("date")
+    return live.assign(
+        cash_growth=(1 + live["risk_free"]).cumprod() if "risk_free" in live else 1.0
+    )  # format 1 has none
 
 
-def _sharpe_differences(equity: pd.DataFrame, periods_per_year: float) -> pd.DataFrame:
+def _sharpe_differences(equity: pd.DataFrame, risk_free: Floats, periods_per_year: float) -> pd.DataFrame:
     """Each pair's difference, with a 95% interval from a circular block bootstrap that keeps the days paired."""
-    returns = equity.pct_change().to_numpy()[1:]
+    returns = in_excess(equity.pct_change().to_numpy()[1:], risk_free)
     days, random = len(returns), np.random.default_rng(0)
     block = round(2 * days ** (1 / 3))
 

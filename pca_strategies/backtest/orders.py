@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Mask, Names
-from ..data.files.lists import symbol_key
+from ..data.files.lists import by_number, symbol_key
 from ..data.prices import Prices
 from ..engine.account import Account
 from ..errors import DataError, some_of
@@ -69,10 +69,8 @@ def _prices(account: Account, prices: Prices, held: Floats, given: Floats) -> tu
     is_given = ~(quotes.priced & (last > 0)) & (given >= 0) & (given < np.inf)
     if (unquoted := quotes.priced & np.isnan(last) & ~is_given & (account.target != 0)).any():
         raise DataError(f"{prices.symbols[unquoted][0]} has no unadjusted close to size an order by. Add its close.")
-    suspect = quotes.last_real != quotes.mark
-    suspect[quotes.set_aside] = True
     old = np.isnan(last) | (quotes.bars_unpriced >= account.rules.delist_after)
-    for doubt, where in (("is suspect, as after a split or a crash", suspect), ("is missing or old", old)):
+    for doubt, where in (("is suspect, as after a split or a crash", quotes.in_doubt), ("is missing or old", old)):
         if (unknown := where & (held != 0) & ~is_given).any():
             raise DataError(
                 f"the last price of {some_of(prices.symbols[unknown])} {doubt}, so the account cannot be valued. "
@@ -90,11 +88,14 @@ def _match(
     if holdings is None:
         return held, prices, cash
     columns = {symbol_key(x): at for at, x in enumerate(symbols)} | {x: at for at, x in enumerate(symbols)}
+    numbered = by_number(symbols)  # a spreadsheet turns 0700 into 700
     if needs_cash and "CASH" in columns and "CASH" in holdings.index and "$CASH" not in holdings.index:
         raise DataError("CASH is a symbol in this universe. Write the cash balance as $CASH, or give --equity.")
     for name, shares, price in zip(map(str, holdings.index), holdings["shares"], holdings["price"], strict=True):
         if not np.isfinite(shares):
             raise DataError(f"{name} has no number of shares. Add it; for cash, put the amount there.")
+        if name.isdecimal() and name not in columns:
+            name = numbered.get(int(name), name)
         if name.upper() in _CASH and name not in columns:  # CASH is also a ticker
             cash = (cash or 0) + shares
         elif (column := columns.get(name, columns.get(symbol_key(name)))) is not None:

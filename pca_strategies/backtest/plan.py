@@ -9,14 +9,12 @@ import pandas as pd
 from ..config.plugins import Plugin
 from ..config.run import RunConfig
 from ..config.settings import ExecutionSettings, PortfolioSettings, StrategySettings
-from ..costs.checked import checked
 from ..data.frequency import Frequency
 from ..data.prices import Prices
-from ..engine.rules import Rules
-from ..plugins.errors import reporting_user_errors
+from ..engine.rules import Rules, with_defaults
 from ..plugins.loading import PluginLoader
 from ..results import is_plain, strict_json
-from ..strategies.context import Parts
+from ..strategies.parts import Parts
 from .strategy_kinds import StrategyKind
 
 RANK = "rank"
@@ -64,18 +62,16 @@ class Plan:
     def rules_for(self, universe: str, prices: Prices) -> Rules:
         """Those settings as an account on `prices` follows them, with new instances of the user's costs."""
         execution = self.execution_for(universe)
-        with reporting_user_errors():
-            own = checked([self.plugins.factory("costs", cost)() for cost in execution.costs])
-        return Rules.of(execution, prices.frequency, self.config.periods_per_year, own)
+        return Rules.of(execution, prices, self.config.periods_per_year, self.plugins.costs(execution.costs))
 
     def with_defaults_for(self, frequencies: Collection[Frequency]) -> "Plan":
         """With the defaults that follow the dates filled in, if all the universes have the same `frequencies`."""
         if len(set(frequencies)) != 1:
             return self
         frequency = next(iter(frequencies))
-        rules = Rules.of(self.kind.execution(self.config.execution), frequency, self.config.periods_per_year)
-        execution = self.config.execution.model_copy(update={"fill": rules.fill, "delist_after": rules.delist_after})
-        config = self.config.model_copy(update={"execution": execution, "periods_per_year": rules.periods_per_year})
+        execution = with_defaults(self.kind.execution(self.config.execution), frequency)
+        per_year = self.config.periods_per_year or frequency.bars_per_year
+        config = self.config.model_copy(update={"execution": execution, "periods_per_year": per_year})
         gap = {"max_gap": frequency.max_gap} if self.strategy.params.get("max_gap", 0) is None else {}
         return replace(self, config=config, strategy=self.strategy.model_copy(update=gap))
 

@@ -8,10 +8,11 @@ import backtrader as bt
 from ..config.document import Document
 from ..config.plugins import Plugin
 from ..config.run import RunConfig, check_params
-from ..config.settings import OF_ANY_STRATEGY, ExecutionSettings, RankSettings, StrategySettings, defaults_of
+from ..config.settings import MODEL_GROUPS, ExecutionSettings, RankSettings, StrategySettings, defaults_of
 from ..engine.panel.broker import PER_SYMBOL_ANALYZERS, needs_feeds
 from ..errors import ConfigError, Key, suggest
-from ..plugins.loading import Kind, PluginLoader, built_in_analyzers, check_part
+from ..paths import anchor
+from ..plugins.loading import PluginGroup, PluginLoader, built_in_analyzers, check_part
 from ..results import is_plain
 from ..strategies.base import PortfolioStrategy, RankingStrategy, expand_params
 from .plan import RANK, Plan
@@ -34,7 +35,7 @@ class Planner:
     def __init__(self, folder: Path) -> None:
         self.loader = PluginLoader()
         self._folder = folder
-        self._classes: dict[tuple[Kind, str], Any] = {}
+        self._classes: dict[tuple[PluginGroup, str], Any] = {}
         self._checked_parts: set[str] = set()
         self._has_ranked = False
         self._rank_key: str | None = None  # one that was changed from its default for another method
@@ -65,12 +66,12 @@ class Planner:
         if self._rank_key and not self._has_ranked:
             raise ConfigError("is used only by `method: rank`. Remove it.", ("portfolio", self._rank_key))
 
-    def _load(self, kind: Kind, name: str, key: Key) -> Any:
+    def _load(self, kind: PluginGroup, name: str, key: Key) -> Any:
         if (kind, name) not in self._classes:
             self._classes[kind, name] = self.loader.load(kind, name, key)
         return self._classes[kind, name]
 
-    def _part(self, kind: Kind, plugin: Plugin, key: Key) -> Plugin:
+    def _part(self, kind: PluginGroup, plugin: Plugin, key: Key) -> Plugin:
         named = self.loader.named(plugin, self._folder)
         if (description := repr((kind, named.name, named.params))) not in self._checked_parts:
             check_part(self._load(kind, named.name, key), named.params, key)
@@ -79,7 +80,8 @@ class Planner:
 
     def _execution(self, execution: ExecutionSettings, key: Key) -> ExecutionSettings:
         costs = [self._part("costs", cost, (*key, "costs", at)) for at, cost in enumerate(execution.costs)]
-        return execution.model_copy(update={"costs": costs}) if costs else execution
+        changes = {name: anchor(path, self._folder) for name, path in execution.files.items()}
+        return execution.model_copy(update=changes | {"costs": costs} if costs else changes)
 
     def _with_method(self, config: RunConfig, strategy: Any, settings: StrategySettings) -> RunConfig:
         method, key = config.portfolio.method, ("portfolio", "method")
@@ -131,8 +133,8 @@ def _strategy_params(config: RunConfig, strategy: Any) -> tuple[StrategyKind, di
         if any(config.execution_for(universe).fill == "same_close" for universe in config.universes):
             problem = "an ordinary strategy's orders fill as their own type says. Remove it."
             raise ConfigError(problem, ("execution", "fill"))
-        kind, params = PlacesOrders(), config.strategy_params(defaults_of(OF_ANY_STRATEGY) | own)
-        settings = expand_params({key: params[key] for key in params if key not in own}, OF_ANY_STRATEGY, ("strategy",))
+        kind, params = PlacesOrders(), config.strategy_params(defaults_of(MODEL_GROUPS) | own)
+        settings = expand_params({key: params[key] for key in params if key not in own}, MODEL_GROUPS, ("strategy",))
     return kind, {key: x for key, x in params.items() if is_plain(x) or key in config.strategy.params}, settings
 
 

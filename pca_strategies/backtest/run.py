@@ -11,21 +11,24 @@ import pandas as pd
 from ..config.plugins import Plugin
 from ..config.settings import ExecutionSettings
 from ..data.prices import Prices
+from ..data.rates import rate_sources
 from ..data.universe import LoadedUniverse, read_universe
 from ..engine.rules import Rules
 from ..errors import StrategyError
 from ..plugins.errors import reporting_user_errors
 from ..results import UniverseResult, strict_json
+from ..statistics.capacity import Capacity
 from ..statistics.luck import Regression
-from ..statistics.performance import TradingStatistics, period_returns, trading_period
+from ..statistics.performance import TradingStatistics, in_excess, period_returns, trading_period
 from ..strategies.base import too_few_bars
-from ..strategies.context import Parts, account_of
+from ..strategies.context import account_of
+from ..strategies.parts import Parts
 from .data_facts import DataFacts, FaultEffects
 from .plan import Plan
 from .quality import quality_summary, quality_table, volume_shares
 from .stock_analyzers import configured
 from .summary import Skill, Summary
-from .verdict import verdict_for, warnings_for
+from .verdict import check_impact, verdict_for, warnings_for
 
 OnBar = Callable[[bt.Strategy], None]
 
@@ -40,10 +43,14 @@ class Backtest:
 
     @classmethod
     def load(cls, plan: Plan, universe: str) -> "Backtest":
-        """Read the prices."""
         config, window = plan.config, plan.settings.window
         source = read_universe(
-            config.universes[universe], config.start, config.end, window.lookback, plan.kind.reads_feeds
+            config.universes[universe],
+            config.start,
+            config.end,
+            window.lookback,
+            plan.kind.reads_feeds,
+            rate_sources(plan.execution_for(universe)).values(),
         )
         return cls(plan, universe, source.bars_for(window.lookback, window.max_move))
 
@@ -53,6 +60,7 @@ class Backtest:
             raise too_few_bars(len(self.prices.dates), lookback)
         if self.execution.fill == "next_open":
             self.prices.require_opens()
+        Rules.of(self.execution, self.prices)  # it refuses costs that the prices cannot serve
 
     @property
     def prices(self) -> Prices:
@@ -68,10 +76,10 @@ class Backtest:
         """Those settings as one account follows them."""
         return self.plan.rules_for(self.universe, self.prices)
 
-    def run(self, on_bar: OnBar | None = None) -> UniverseResult:
+    def run(self, on_bar: OnBar | None = None, asks_for_impact: bool = True) -> UniverseResult:
         """Run it with its analyzers. `on_bar` is given the strategy after each bar."""
         plugins = [Plugin(name="pnl"), *self.plan.analyzers]
-        strategy = self.play(plugins, on_bar)
+        strategy = self.run_cerebro(plugins, on_bar)
         tables: dict[str, pd.DataFrame] = {}
         figures, makers = {}, dict[str, str]()
         for plugin, analyzer in zip(plugins, strategy.analyzers, strict=False):
@@ -86,6 +94,10 @@ class Backtest:
         facts = self.data_facts(strategy)
         tables["quality"] = quality_table(self.prices, facts, tables["events"], tables.pop("by_symbol"))
         summary = self._summary(strategy, facts, tables)
+        if asks_for_impact:
+            check_impact(self.execution, summary.trading, summary.capacity)
+        if summary.capacity:
+            tables["capacity"] = summary.capacity.table(summary.starting_equity)
         warnings = warnings_for(summary, self.prices.frequency)
         warnings += self.plan.kind.warnings(self, strategy, tables["daily"], summary)
         written = {"verdict": verdict_for(summary), "warnings": warnings, "analyzers": figures}
@@ -93,8 +105,8 @@ class Backtest:
         return UniverseResult(strict_json(summary.figures() | written | {"made_by": made_by}), tables)
 
     def data_facts(self, strategy: bt.Strategy) -> DataFacts:
-        """Of a finished run whose first analyzer is a `Ledger`."""
-        return DataFacts.of(self.plan.config.universes[self.universe], self.data, strategy.analyzers[0].events)
+        """With the suspect prices that the finished run met."""
+        return DataFacts.of(self.plan.config.universes[self.universe], self.data, ledger_of(strategy).events)
 
     def statistics(self, strategy: bt.Strategy, daily: pd.DataFrame) -> tuple[int, TradingStatistics]:
         """The row of a finished run's first decision, and its figures from there."""
@@ -102,10 +114,18 @@ class Backtest:
         years = rules.periods_per_year, self.prices.frequency.unit_pnl_year
         return first, TradingStatistics.of(daily, first, rules.costs, *years)
 
+    def capacity(self, strategy: bt.Strategy, daily: pd.DataFrame, first: int) -> Capacity | None:
+        """Of a finished run whose first decision was on the row `first`."""
+        estimate, live = ledger_of(strategy).impact, trading_period(daily, first)
+        money, per_year = estimate.by_bar()[first : first + len(live)], account_of(strategy).rules.periods_per_year
+        return Capacity.of(live, estimate.cost.coefficient, money, per_year)
+
     def _summary(self, strategy: bt.Strategy, facts: DataFacts, tables: dict[str, pd.DataFrame]) -> Summary:
         daily, dates, account = tables["daily"], self.prices.dates, account_of(strategy)
         first, trading = self.statistics(strategy, daily)
         live, per_year = trading_period(daily, first), account.rules.periods_per_year
+        risk_free = live["risk_free"].to_numpy()[1:]
+        own, benchmark = (in_excess(live[name].to_numpy()[1:], risk_free) for name in ("return", "benchmark_return"))
         return Summary(
             data=facts,
             bars=len(daily),
@@ -117,21 +137,25 @@ class Backtest:
             starting_equity=account.rules.cash,
             trading=trading,
             benchmark=self.plan.config.universes[self.universe].benchmark or "the equal-weighted universe",
-            regression=Regression.of(live["return"].to_numpy()[1:], live["benchmark_return"].to_numpy()[1:], per_year),
+            regression=Regression.of(own, benchmark, per_year),
             skill=Skill.of(live),
             yearly_returns=period_returns(live, "Y"),
             monthly_returns=period_returns(live, "M"),
             ruined_on=dates[first + len(live) - 1].item() if account.statement.ruined else None,
             volume_shares=volume_shares(self.prices, tables["fills"]),
-            faults=FaultEffects.of(strategy.analyzers[0].events, account),
+            execution=self.execution,
+            capacity=self.capacity(strategy, daily, first),
+            faults=FaultEffects.of(ledger_of(strategy).events, account),
             quality=quality_summary(tables["quality"]),
             events={str(kind): count for kind, count in tables["events"]["event"].value_counts().sort_index().items()},
         )
 
-    def play(self, analyzers: list[Plugin], on_bar: OnBar | None = None, parts: Parts | None = None) -> bt.Strategy:
+    def run_cerebro(
+        self, analyzers: list[Plugin], on_bar: OnBar | None = None, parts: Parts | None = None
+    ) -> bt.Strategy:
         """Run the event loop, and return the strategy as it ended. `parts` replace those of the plan."""
         plan, parts = self.plan, parts or self.plan.parts()
-        parts.attach(cerebro := plan.kind.cerebro(self, parts))
+        parts.attach(cerebro := plan.kind.cerebro(self, parts.market_data(self.prices, plan.settings.window.max_move)))
         inherited = vars(plan.settings.window) | vars(plan.settings.model)
         strategy = plan.plugins.load("strategies", plan.strategy.name)
         cerebro.addstrategy(strategy, **_accepted(strategy, plan.strategy.params))
@@ -157,6 +181,11 @@ class Backtest:
             return cerebro.run()[0]
 
 
+def ledger_of(strategy: bt.Strategy) -> Any:
+    """The `Ledger` of a finished run. Every run is given one as its first analyzer."""
+    return strategy.analyzers[0]
+
+
 def _accepted(plugin: Any, params: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in params.items() if key in plugin.params._getkeys()}
 
@@ -169,7 +198,12 @@ def _take_tables(analysis: Any, title: str, tables: dict[str, pd.DataFrame]) -> 
         return analysis
     frames = {str(name): table for name, table in analysis.items() if isinstance(table, pd.DataFrame | pd.Series)}
     for name, table in frames.items():
-        if not re.fullmatch(r"\w{1,80}", name) or name.lower() in (*map(str.lower, tables), "quality", "variance"):
+        if not re.fullmatch(r"\w{1,80}", name) or name.lower() in (
+            *map(str.lower, tables),
+            "quality",
+            "capacity",
+            "variance",
+        ):
             raise StrategyError(f"{title} has a table '{name}'. Give it a name of its own, in letters, digits and _.")
         if not isinstance(table, pd.DataFrame) or not isinstance(table.index, pd.RangeIndex):
             table = table.reset_index()

@@ -1,19 +1,18 @@
 """All that a backtest does differently for a strategy that sets weights and for one that places its own orders."""
 
 from abc import ABC, abstractmethod
-from functools import partial
 from typing import TYPE_CHECKING
 
 import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from ..config.run import DEFAULT_STRATEGY
 from ..config.settings import ExecutionSettings, Fill
 from ..engine.feeds.broker import build_feeds
+from ..engine.market_data import MarketData
 from ..engine.panel.broker import build_panel
 from ..statistics.luck import FEWEST_RETURNS
-from ..strategies.context import Parts, account_of
+from ..strategies.context import account_of
 
 if TYPE_CHECKING:
     from .run import Backtest
@@ -44,7 +43,7 @@ class StrategyKind(ABC):
         """The fewest bars on which it can decide."""
 
     @abstractmethod
-    def cerebro(self, backtest: "Backtest", parts: Parts) -> bt.Cerebro:
+    def cerebro(self, backtest: "Backtest", data: MarketData) -> bt.Cerebro:
         """The engine, with no strategy yet."""
 
     @abstractmethod
@@ -73,11 +72,10 @@ class SetsWeights(StrategyKind):
     def bars_needed(self, lookback: int) -> int:
         return lookback
 
-    def cerebro(self, backtest: "Backtest", parts: Parts) -> bt.Cerebro:
-        prices, max_move = backtest.prices, backtest.plan.settings.window.max_move
+    def cerebro(self, backtest: "Backtest", data: MarketData) -> bt.Cerebro:
         if backtest.execution.engine == "panel":
-            return build_panel(prices, backtest.new_rules(), partial(parts.new_tick_filter, prices, max_move))
-        return build_feeds(prices, backtest.new_rules(), max_move, trades_weights=True)
+            return build_panel(data, backtest.new_rules())
+        return build_feeds(data, backtest.new_rules(), trades_weights=True)
 
     def first_decision(self, backtest: "Backtest", strategy: bt.Strategy, daily: pd.DataFrame) -> int:
         """The first bar with a window and enough symbols in it."""
@@ -88,7 +86,7 @@ class SetsWeights(StrategyKind):
         self, backtest: "Backtest", strategy: bt.Strategy, daily: pd.DataFrame, summary: "Summary"
     ) -> list[str]:
         plan, prices, warnings = backtest.plan, backtest.prices, []
-        lookback, n_factors = plan.settings.window.lookback, plan.settings.model.n_factors
+        lookback = plan.settings.window.lookback
         start, first = plan.config.start, prices.row_of(summary.first_decision)
         if first >= lookback:
             warnings.append(
@@ -105,9 +103,6 @@ class SetsWeights(StrategyKind):
                 f"A lookback of {lookback} leaves only {summary.days} of the {summary.bars} bars to test on. "
                 "Lower strategy.lookback, or give more history."
             )
-        eligible = int(daily["eligible"].max())
-        if plan.strategy.name == DEFAULT_STRATEGY and isinstance(n_factors, int) and n_factors >= eligible:
-            warnings.append(f"{n_factors} factors explain {eligible} symbols in full, so the model does nothing.")
         if summary.ruined_on and (gross := daily["gross_exposure"].max()) > _HEAVY_GROSS:
             warnings.append(f"Positions reached {gross:,.0f} times equity. Weights are fractions: 60% is 0.6.")
         return [*warnings, *strategy.run_warnings()]
@@ -130,11 +125,9 @@ class PlacesOrders(StrategyKind):
         """It has no window."""
         return 1
 
-    def cerebro(self, backtest: "Backtest", parts: Parts) -> bt.Cerebro:
+    def cerebro(self, backtest: "Backtest", data: MarketData) -> bt.Cerebro:
         """Feeds, and the observer that many scripts read as `stats.broker`."""
-        cerebro = build_feeds(
-            backtest.prices, backtest.new_rules(), backtest.plan.settings.window.max_move, trades_weights=False
-        )
+        cerebro = build_feeds(data, backtest.new_rules(), trades_weights=False)
         cerebro.broker.opens_on = backtest.plan.config.start or cerebro.broker.opens_on
         cerebro.addobserver(bt.observers.Broker)
         return cerebro

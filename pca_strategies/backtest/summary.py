@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..config.settings import Fill
+from ..config.settings import ExecutionSettings, Fill
+from ..statistics.capacity import Capacity
 from ..statistics.luck import Gain, Regression, market_betas
-from ..statistics.performance import TradingStatistics, returns_of
+from ..statistics.performance import TradingStatistics, in_excess, returns_of
 from .data_facts import DataFacts, FaultEffects
 
 
 @dataclass(frozen=True)
 class Skill:
-    """The gains whose odds of luck the verdict gives.
+    """The gains whose odds of luck the verdict gives. They are in excess of interest.
 
     Attributes:
         market_adjusted: whether the run followed the benchmark, so that beta times its return was taken out.
@@ -28,8 +29,9 @@ class Skill:
     @classmethod
     def of(cls, live: pd.DataFrame) -> "Skill":
         """Of the rows of `daily` from the first decision."""
-        benchmark = live["benchmark_return"].to_numpy()[1:]
-        returns = np.column_stack([returns_of(live[name].to_numpy()) for name in ("equity_before_costs", "equity")])
+        risk_free, curves = live["risk_free"].to_numpy()[1:], ("equity_before_costs", "equity")
+        benchmark = live["benchmark_return"].to_numpy()[1:] - risk_free
+        returns = np.column_stack([in_excess(returns_of(live[name].to_numpy()), risk_free) for name in curves])
         betas = market_betas(returns, benchmark)
         betas = np.where(betas == 0, betas[np.abs(betas).argmax()], betas)  # the two are judged alike
         before, after = map(Gain.of, (returns - np.outer(benchmark, betas)).T)
@@ -43,6 +45,8 @@ class Summary:
     Attributes:
         bars, days: the bars that were read, and the returns that are judged.
         volume_shares: fills as a share of their day's volume: the median, the 99th percentile and the most.
+        execution: the universe's settings.
+        capacity: None without volumes or fills.
         quality: as `quality_summary` gives it.
         events: how many there were of each kind.
     """
@@ -63,6 +67,8 @@ class Summary:
     monthly_returns: dict[str, float]
     ruined_on: datetime.date | None
     volume_shares: dict[str, float]
+    execution: ExecutionSettings
+    capacity: Capacity | None
     faults: FaultEffects
     quality: dict[str, dict[str, Any]]
     events: dict[str, int]
@@ -81,6 +87,8 @@ class Summary:
             },
             "ruined_on": {"ruined": self.ruined_on is not None, "ruined_on": self.ruined_on},
             "volume_shares": self.volume_shares,
+            "execution": {},
+            "capacity": {"capacity": self.capacity and self.capacity.figures()},
             "faults": vars(self.faults),
         }
         for name, value in vars(self).items():

@@ -44,7 +44,7 @@ def next_targets(backtest: Backtest, holdings: pd.DataFrame | None, equity: floa
 
     `holdings` are as `read_holdings` gives them.
     """
-    strategy, prices = backtest.play([_LEDGER]), backtest.prices
+    strategy, prices = backtest.run_cerebro([_LEDGER]), backtest.prices
     account, facts = account_of(strategy), backtest.data_facts(strategy)
     if account.statement.ruined or account.decided_on is None:
         cause = "was ruined" if account.statement.ruined else "made no decision"

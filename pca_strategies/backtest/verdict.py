@@ -1,12 +1,18 @@
 """A universe's figures in plain sentences, and what a reader should know before trusting them."""
 
-from ..config.settings import Fill
+import math
+
+from ..config.settings import ExecutionSettings, Fill
 from ..data.frequency import Frequency
+from ..errors import ImpactError
+from ..statistics.capacity import Capacity
 from ..statistics.luck import FEWEST_RETURNS, Gain
+from ..statistics.performance import TradingStatistics
 from .summary import Summary
 
 _SPACING_SLACK = 1.25
 _TOO_GOOD = 8.0
+_HEAVY_IMPACT_BPS = 10
 _HEAVY_VOLUME_SHARE = 0.1
 
 
@@ -14,22 +20,62 @@ def verdict_for(summary: Summary) -> str:
     """Whether it made money before and after costs, whether either differs from luck, and what that rests on."""
     trading, skill = summary.trading, summary.skill
     if not trading.traded_value:
-        return "No order was filled, so there is nothing to judge."
+        return " ".join(["No order was filled, so there is nothing to judge.", *_interest(summary)])
     if summary.days < FEWEST_RETURNS:
         made = f"After costs it made {trading.after.total_return:+.1%}, in too few bars to judge."
-        return " ".join([made, *summary.faults.sentences()])
-    before, after = (Gain(curve.total_return, curve.sharpe_t_stat) for curve in (trading.before, trading.after))
-    sentences = [f"Before costs it {before}. After costs it {after}."]
-    if skill.market_adjusted:
-        sentences = [
-            f"Before costs it {before.amount}, and after them it {after.amount}.",
-            f"It had a beta of {summary.regression.beta:.2f} to the market, whose return is not skill.",
-            f"Less that, before costs it {skill.before_costs}. After costs it {skill.after_costs}.",
-        ]
-    sentences += summary.faults.sentences()
+        return " ".join([made, *_interest(summary), *summary.faults.sentences()])
+    sentences = [f"Before costs it {skill.before_costs}. After costs it {skill.after_costs}."]
+    if skill.market_adjusted or trading.interest:
+        before, after = (Gain(curve.total_return, math.nan).amount for curve in (trading.before, trading.after))
+        left_out = ["interest"] if trading.interest else []
+        sentences = [f"Before costs it {before}, and after them it {after}.", *_interest(summary)]
+        if skill.market_adjusted:
+            sentences.append(
+                f"It had a beta of {summary.regression.beta:.2f} to the market, whose return is not skill."
+            )
+            left_out.append("the market")
+        sentences.append(
+            f"Beyond {' and '.join(left_out)}, before costs it {skill.before_costs}. "
+            f"After costs it {skill.after_costs}."
+        )
+    sentences += [*_capacity(summary), *summary.faults.sentences()]
     if summary.data.may_lack_dividends:
         sentences.append("The closes may lack dividends.")
     return " ".join(sentences)
+
+
+def _interest(summary: Summary) -> list[str]:
+    trading = summary.trading
+    return (
+        [f"Interest came to {trading.interest:+,.0f}, and trading to {trading.trading_profit:+,.0f}."]
+        if trading.interest
+        else []
+    )
+
+
+def _capacity(summary: Summary) -> list[str]:
+    if not (capacity := summary.capacity):
+        return []
+    if not (capacity.best_size and capacity.largest_size):
+        return ["It earns less than cash at any size." if summary.trading.interest else "It loses at any size."]
+    best, largest = (f"{float(f'{size:.2g}'):,.0f}" for size in (capacity.best_size, capacity.largest_size))
+    uncapped = ", and no cap on participation" if summary.execution.max_participation else ""
+    return [
+        f"With an impact of {capacity.impact:g}{uncapped}, these trades earn the most from a start of about {best}, "
+        f"and nothing is left at {largest}."
+    ]
+
+
+def check_impact(execution: ExecutionSettings, trading: TradingStatistics, capacity: Capacity | None) -> None:
+    """Raise an ImpactError if `impact` is not set, and would be the greater part of what the trades cost."""
+    if execution.impact is None and capacity:
+        charged = 1e4 * trading.trading_costs / trading.traded_value
+        if capacity.impact_bps > max(_HEAVY_IMPACT_BPS, charged):
+            raise ImpactError(
+                f"the trades are too large for flat costs: their impact would be about {capacity.impact_bps:,.0f} bp, "
+                f"and they were charged {charged:.3g}. Under `execution`, set `impact: 0.5` to charge it, or "
+                "`impact: 0` if the volumes are not in shares."
+            )
 
 
 def warnings_for(summary: Summary, frequency: Frequency) -> list[str]:
@@ -44,9 +90,7 @@ def warnings_for(summary: Summary, frequency: Frequency) -> list[str]:
             "future in something that the strategy reads."
         )
     if (share := summary.volume_shares["volume_share_p99"]) > _HEAVY_VOLUME_SHARE:
-        warnings.append(
-            f"One trade in 100 is over {share:.0%} of its day's volume, and would cost more than is charged."
-        )
+        warnings.append(f"One trade in 100 is over {share:.0%} of its day's volume. `max_participation` caps that.")
     return warnings + summary.faults.warnings()
 
 

@@ -8,14 +8,14 @@ from pydantic import Field
 
 from ..errors import ConfigError, Key, suggest
 from .keys import with_value
-from .settings import OF_ANY_STRATEGY, ExecutionSettings, PortfolioSettings, defaults_of
+from .settings import MODEL_GROUPS, ExecutionSettings, PortfolioSettings, defaults_of
 from .validation import Settings
 
 MAX_TRIALS = 100_000
 SECTIONS = ("strategy", "risk", "portfolio", "execution")
 
 _TWIN_SECTION = {"strategy": "portfolio", "portfolio": "strategy"}  # both hold params of the strategy
-_KNOWN = {"strategy": OF_ANY_STRATEGY, "portfolio": (PortfolioSettings,), "execution": (ExecutionSettings,)}
+_KNOWN = {"strategy": MODEL_GROUPS, "portfolio": (PortfolioSettings,), "execution": (ExecutionSettings,)}
 
 
 class WalkForwardSettings(Settings):

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from ..errors import ConfigError, Key, suggest
 from .grid import WalkForwardSettings
 from .plugins import NameOrClass, Plugin
-from .settings import OF_SCORES, ExecutionSettings, PortfolioSettings, StrategySettings, defaults_of
+from .settings import RANKING_GROUPS, ExecutionSettings, PortfolioSettings, StrategySettings, defaults_of
 from .universes import SOURCES, AnyUniverse, check_names
 from .validation import ONE_OR_MANY, KeyedError, Settings, refuse_unknown
 
@@ -104,7 +104,7 @@ class RunConfig(Settings):
     def check_default_strategy(self) -> None:
         """Check the default strategy's settings, which are known without importing it."""
         if self.strategy.name == DEFAULT_STRATEGY:
-            StrategySettings.expand(self.strategy_params(defaults_of(OF_SCORES)), OF_SCORES, ("strategy",))
+            StrategySettings.expand(self.strategy_params(defaults_of(RANKING_GROUPS)), RANKING_GROUPS, ("strategy",))
 
 
 def check_params(given: Mapping[str, Any], accepted: Mapping[str, Any], key: Key) -> None:

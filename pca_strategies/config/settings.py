@@ -1,5 +1,7 @@
 """The settings of the model, the portfolio and the execution, with their defaults and ranges."""
 
+import os
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,9 +16,15 @@ from .validation import ONE_OR_MANY, Settings
 
 MAX_LOOKBACK = 10_000
 MAX_GROSS = 1000
+MAX_BASIS_POINTS = 100_000
+
+RATE_KEYS = ("slippage_bps", "borrow_bps", "interest")  # the settings of `execution` that may name a file
+DATA_FILE = re.compile(r"\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip)$", re.IGNORECASE)
+FRED_SERIES = re.compile(r"(?i:fred:)?([A-Z][A-Z0-9]+)")
+_HIGHEST_INTEREST = 0.5  # a number beyond it is more likely to be meant in percent
 
 Fill = Literal["next_close", "next_open", "same_close"]
-BasisPoints = Annotated[float, Field(ge=0, le=100_000)]
+BasisPoints = Annotated[float, Field(ge=0, le=MAX_BASIS_POINTS)]
 
 
 class WindowSettings(Settings):
@@ -164,9 +172,10 @@ class StrategySettings:
         return {key: value for part in vars(self).values() for key, value in vars(part).items()}
 
 
-OF_ANY_STRATEGY = (WindowSettings, ModelSettings)
-OF_WEIGHTS = (*OF_ANY_STRATEGY, TradingSettings)
-OF_SCORES = (*OF_WEIGHTS, SignalSettings, RankSettings)
+# The settings that any strategy has, those of one that sets weights, and those of one that gives scores.
+MODEL_GROUPS = (WindowSettings, ModelSettings)
+WEIGHTING_GROUPS = (*MODEL_GROUPS, TradingSettings)
+RANKING_GROUPS = (*WEIGHTING_GROUPS, SignalSettings, RankSettings)
 
 
 def defaults_of(groups: Collection[type[Settings]]) -> dict[str, Any]:
@@ -189,12 +198,61 @@ class ExecutionSettings(Settings):
         None, description="Where an order is filled. By default next_close, and same_close on weekly and slower bars."
     )
     commission_bps: BasisPoints = Field(1.0, description="Basis points of the value traded.")
-    slippage_bps: BasisPoints = Field(4.0, description="Basis points of the value traded.")
-    borrow_bps: BasisPoints = Field(50.0, description="Basis points a year of the short market value.")
-    margin_bps: BasisPoints = Field(150.0, description="Basis points a year of borrowed cash.")
+    slippage_bps: BasisPoints | str = Field(4.0, description="Basis points of the value traded, or a file of them.")
+    impact: float | None = Field(None, ge=0, le=100, description="The square-root law's coefficient. 0.5 is typical.")
+    max_participation: float | None = Field(None, gt=0, le=1, description="The most of a usual day's volume in a fill.")
+    borrow_bps: BasisPoints | str = Field(
+        50.0, description="Basis points a year of the short value, or a file of them."
+    )
+    interest: float | str = Field(
+        0.0, description="On cash: a yearly fraction, a file of dated rates or a FRED series."
+    )
+    interest_unit: Literal["fraction", "percent"] | None = Field(None, description="That of a file of rates.")
+    margin_bps: BasisPoints = Field(150.0, description="Basis points a year of borrowed cash, on top of `interest`.")
     costs: Annotated[list[Plugin], ONE_OR_MANY] = Field([], description="Costs of your own, each as file.py:Class.")
     cash: float = Field(1_000_000.0, gt=0, le=1e18, description="Starting equity.")
     delist_after: int | None = Field(
         None, ge=1, description="Bars without a price after which a holding is closed. By default 5 daily ones."
     )
     delisting_return: float = Field(0.0, ge=-1, le=100, description="The return booked when that happens.")
+
+    @field_validator("slippage_bps", "borrow_bps", mode="before")
+    @classmethod
+    def _number_or_file(cls, given: Any) -> Any:
+        if path := _file(given):
+            return path
+        if not 0 <= (number := _number(given)) <= MAX_BASIS_POINTS:
+            raise ValueError(f"must be a number from 0 to {MAX_BASIS_POINTS:,}, or a file such as rates.csv")
+        return number
+
+    @field_validator("interest", mode="before")
+    @classmethod
+    def _number_file_or_series(cls, given: Any) -> Any:
+        if path := _file(given):
+            return path
+        if isinstance(given, str) and (series := FRED_SERIES.fullmatch(given)):
+            return series[1]
+        number = _number(given[:-1]) / 100 if isinstance(given, str) and given.endswith("%") else _number(given)
+        if not abs(number) < _HIGHEST_INTEREST:
+            raise ValueError(
+                "must be a yearly fraction (5% is 0.05), a file such as rates.csv, or a FRED series such as DTB3"
+            )
+        return number
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The settings that name a file, by key."""
+        return {key: path for key in RATE_KEYS if (path := _file(getattr(self, key)))}
+
+
+def _file(given: Any) -> str | None:
+    text = os.fspath(given) if isinstance(given, os.PathLike) else given
+    return text if isinstance(text, str) and DATA_FILE.search(text) and "\0" not in text else None
+
+
+def _number(given: Any) -> float:
+    """NaN for what is none."""
+    try:
+        return float(given)
+    except (TypeError, ValueError, OverflowError):
+        return float("nan")

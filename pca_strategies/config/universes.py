@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from ..paths import anchor
-from .settings import ExecutionSettings
+from .settings import DATA_FILE, ExecutionSettings
 from .validation import ONE_OR_MANY, KeyedError, Settings
 
 MAX_PRICES = 200_000_000
@@ -17,7 +17,6 @@ MAX_PRICES = 200_000_000
 
 JUMP_RULES = ("real", "repair")
 
-_PRICE_FILE = re.compile(r"\.(csv|tsv|txt|parquet|pq|xlsx?|gz|zip)$", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"\w([\w &+.()-]{0,78}[\w+)])?")
 _OUR_FILES = r"config\.yaml|manifest\.json|summary\.json|report\.html|trials\.(csv|parquet)|unfinished\.sqlite"
 _TAKEN_NAMES = re.compile(rf"{_OUR_FILES}|con|prn|aux|nul|(com|lpt)\d")
@@ -70,7 +69,7 @@ class Universe(Settings):
     @property
     def benchmark_is_file(self) -> bool:
         """Whether `benchmark` has the extension of a price file, and so is not a symbol."""
-        return bool(_PRICE_FILE.search(self.benchmark or ""))
+        return bool(DATA_FILE.search(self.benchmark or ""))
 
     def anchored(self, folder: Path) -> Self:
         """A copy whose relative paths start from `folder`."""

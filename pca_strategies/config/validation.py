@@ -96,8 +96,7 @@ def _remedy(key: str, known: set[str]) -> str:
         return "To use only some of the symbols, list them under `members`."
     groups = [(group.section, group.model_fields) for group in _groups(Settings) if "section" in vars(group)]
     home = next(
-        (section for section, fields in groups if key in fields and known & fields.keys() <= {"execution"}),
-        None,
+        (section for section, fields in groups if key in fields and known & fields.keys() <= {"execution"}), None
     )
     return f"It belongs {home}." if home else suggest(key, known)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, read_only
 from ..errors import StrategyError
 from .holding import HoldingCost, Holdings
 from .model import Cost
@@ -17,7 +17,7 @@ _TAKEN = re.compile(
     r"date|(starting_|final_)?equity.*|(trading_)?costs|cost_names|(.*_)?pnl.*|(.*_)?returns?(_.*)?|.*_exposure|traded_value|turnover"
     r"|eligible|commission|slippage|impact|borrow_fee|margin_interest|interest|cagr.*|volatility|sharpe.*|sortino|calmar"
     r"|max_drawdown.*|alpha.*|beta.*|benchmark.*|bars|days|symbols|fill|events|quality|ruined.*|verdict|warnings|trial"
-    r"|rank|error|universe|capacity"
+    r"|rank|error|universe|capacity.*|risk_free|symbol|shares|price|cost|net|long|short|residual"
 )
 
 
@@ -42,7 +42,8 @@ class _CheckedTrading(TradingCost):
         self.name, self._cost = name, cost
 
     def charge(self, trades: Trades) -> Floats:
-        return _money(self._cost.charge, trades, len(trades.values))
+        shown = Trades(trades.venue, read_only(trades.columns), read_only(trades.shares), read_only(trades.prices))
+        return _money(self._cost.charge, shown, len(trades.values))
 
 
 class _CheckedHolding(HoldingCost):
@@ -50,7 +51,7 @@ class _CheckedHolding(HoldingCost):
         self.name, self._cost = name, cost
 
     def charge(self, holdings: Holdings) -> Floats:
-        return _money(self._cost.charge, holdings, len(holdings.values))
+        return _money(self._cost.charge, holdings._replace(values=read_only(holdings.values)), len(holdings.values))
 
 
 def _money(charge: Callable[[Any], Any], subject: Trades | Holdings, count: int) -> Floats:

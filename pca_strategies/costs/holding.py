@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Names
+from .rates import Rate, rates_of
 
 
 class Holdings(NamedTuple):
     """The account as it was carried from the close of `date` to the next.
 
     Attributes:
+        symbols: (symbols,) the whole universe's.
         values: (symbols,) each position's market value at that close, negative when short.
         cash: short sale proceeds included.
         years: calendar days / 365.
     """
 
     date: datetime.date
+    symbols: Names
     values: Floats
     cash: float
     years: float
@@ -39,12 +42,16 @@ class BorrowFee(HoldingCost):
 
     name = "borrow_fee"
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: Rate) -> None:
         self.rate = rate
 
     def charge(self, holdings: Holdings) -> Floats:
         """(symbols,) short value · rate · years."""
-        return np.maximum(holdings.values * (-self.rate * holdings.years), 0.0)
+        if isinstance(self.rate, float):
+            return np.maximum(holdings.values * (-self.rate * holdings.years), 0.0)
+        shorts, fees = (holdings.values < 0).nonzero()[0], np.zeros(len(holdings.values))
+        fees[shorts] = -holdings.values[shorts] * rates_of(self.rate, holdings.date, shorts, holdings.symbols)
+        return fees * holdings.years
 
 
 class MarginInterest(HoldingCost):

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..arrays import Floats
 from ..config.settings import ExecutionSettings
+from ..data.prices import RateTable
 from .holding import BorrowFee, HoldingCost, Holdings, MarginInterest
-from .trading import Proportional, Trades, TradingCost
+from .rates import Rate
+from .trading import Impact, Proportional, Trades, TradingCost
 
 Cost = TradingCost | HoldingCost
 
@@ -45,12 +47,20 @@ class CostModel:
     holding: Sequence[HoldingCost] = ()
 
     @classmethod
-    def of(cls, execution: ExecutionSettings, own: Sequence[Cost] = ()) -> "CostModel":
-        """The costs that `execution` gives in basis points, and the user's `own`."""
-        commission = Proportional("commission", execution.commission_bps * _BASIS_POINT)
-        slippage = Proportional("slippage", execution.slippage_bps * _BASIS_POINT)
-        holding = BorrowFee(execution.borrow_bps * _BASIS_POINT), MarginInterest(execution.margin_bps * _BASIS_POINT)
-        every = commission, slippage, *holding, *own
+    def of(cls, execution: ExecutionSettings, tables: Mapping[str, RateTable], own: Sequence[Cost] = ()) -> "CostModel":
+        """The costs that `execution` gives, with the `tables` of those of its keys that name files, and the user's."""
+
+        def rate(key: str) -> Rate:
+            return tables[key] if key in tables else float(getattr(execution, key)) * _BASIS_POINT
+
+        every = [
+            Proportional("commission", rate("commission_bps")),
+            Proportional("slippage", rate("slippage_bps")),
+            Impact(execution.impact or 0.0),
+            BorrowFee(rate("borrow_bps")),
+            MarginInterest(execution.margin_bps * _BASIS_POINT),
+            *own,
+        ]
         return cls([x for x in every if isinstance(x, TradingCost)], [x for x in every if isinstance(x, HoldingCost)])
 
     @property
@@ -61,11 +71,13 @@ class CostModel:
     @property
     def flat_rate(self) -> float:
         """The part of the trading costs that is a fixed fraction of the value traded."""
-        return sum(cost.rate for cost in self.trading if isinstance(cost, Proportional))
+        return sum(
+            cost.rate for cost in self.trading if isinstance(cost, Proportional) and isinstance(cost.rate, float)
+        )
 
     def of_trades(self, trades: Trades) -> Charges:
         """What one bar's fills pay."""
-        if not self.trading or not len(trades.columns):
+        if not len(trades.columns):
             return NO_CHARGES
         return Charges.of({cost.name: cost.charge(trades) for cost in self.trading})
 

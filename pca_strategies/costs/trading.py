@@ -2,12 +2,34 @@
 
 import datetime
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
-from ..arrays import Floats, Indices
+import numpy as np
+
+from ..arrays import Floats, Indices, Names, frozen
+from ..errors import DataError
+from .liquidity import Conditions
+from .rates import Rate, rates_of
+
+TYPICAL_IMPACT = 0.5
 
 
-class Trades(NamedTuple):
+class Venue(NamedTuple):
+    """Where and when a bar's orders are filled.
+
+    Attributes:
+        symbols: the whole universe's.
+        conditions: gives those of some columns, as they were when the orders were placed.
+    """
+
+    date: datetime.date
+    symbols: Names
+    conditions: Callable[[Indices], Conditions]
+
+
+class Trades:
     """One bar's fills. Arrays have shape (trades,).
 
     Attributes:
@@ -16,10 +38,37 @@ class Trades(NamedTuple):
         values: the money traded, always positive.
     """
 
-    date: datetime.date
-    columns: Indices
-    shares: Floats
-    values: Floats
+    def __init__(self, venue: Venue, columns: Indices, shares: Floats, prices: Floats) -> None:
+        self.venue, self.date, self.columns, self.shares, self.prices = venue, venue.date, columns, shares, prices
+        self.values: Floats = frozen(np.abs(shares) * prices)
+
+    @property
+    def symbols(self) -> Names:
+        """Each one's ticker."""
+        return self.venue.symbols[self.columns]
+
+    @property
+    def volatility(self) -> Floats:
+        """The standard deviation of its symbol's last 63 returns, per bar."""
+        return self._conditions.volatility
+
+    @property
+    def usual_volume(self) -> Floats:
+        """The median money traded in its symbol over the last 21 bars."""
+        return known_volumes(self._conditions, self.date)
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        return self.venue.conditions(self.columns)
+
+
+def known_volumes(conditions: Conditions, date: datetime.date) -> Floats:
+    """Their usual volumes, which the fills of `date` cannot do without."""
+    if np.isnan(conditions.usual_volume).any():
+        raise DataError(
+            f"the fills of {date} need volumes, and no symbol has had any by then. Add them, or set `start`."
+        )
+    return conditions.usual_volume
 
 
 class TradingCost(ABC):
@@ -35,9 +84,29 @@ class TradingCost(ABC):
 class Proportional(TradingCost):
     """A fraction of the value traded, as commission and slippage are."""
 
-    def __init__(self, name: str, rate: float) -> None:
+    def __init__(self, name: str, rate: Rate) -> None:
         self.name, self.rate = name, rate
 
     def charge(self, trades: Trades) -> Floats:
-        """(trades,) value · rate."""
-        return trades.values * self.rate
+        if isinstance(self.rate, float):
+            return trades.values * self.rate
+        return trades.values * rates_of(self.rate, trades.date, trades.columns, trades.venue.symbols)
+
+
+class Impact(TradingCost):
+    """The square-root law: a fill worth Q moves the price by coefficient · volatility · √(Q / usual volume)."""
+
+    name = "impact"
+
+    def __init__(self, coefficient: float) -> None:
+        self.coefficient = coefficient
+
+    def charge(self, trades: Trades) -> Floats:
+        if not self.coefficient:
+            return np.zeros(len(trades.values))
+        return self.of(trades.values, Conditions(trades.volatility, trades.usual_volume))
+
+    def of(self, values: Floats, conditions: Conditions) -> Floats:
+        """(trades,) the money that trades of those `values` pay."""
+        money: Floats = self.coefficient * conditions.volatility * np.sqrt(values / conditions.usual_volume) * values
+        return money

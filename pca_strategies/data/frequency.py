@@ -48,6 +48,16 @@ class Frequency:
         return self.bars(4, least=0)
 
     @property
+    def volume_bars(self) -> int:
+        """The bars over which the usual money traded is a median."""
+        return self.bars(21)
+
+    @property
+    def volatility_bars(self) -> int:
+        """The returns from which the volatility in the cost of impact is taken."""
+        return self.bars(63, least=12)
+
+    @property
     def unit_pnl_year(self) -> float:
         """The bars in a year of unit PnL. On daily bars it is the article's, so that the two compare."""
         return self.bars_per_year if self.is_slow else _ARTICLE_YEAR

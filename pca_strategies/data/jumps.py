@@ -129,10 +129,12 @@ def _kind_of_undone(move: _Move, undoing: _Move, max_move: float) -> JumpKind | 
 def _kind_of_standing(move: _Move, followers: int, has_ended: bool, may_split: bool) -> tuple[JumpKind | None, float]:
     """What a move that is not undone looks like, and its new units per old unit."""
     is_fall = move.after < move.before
-    if has_ended and followers < _LASTING and (is_fall or not followers):
-        return None, 1.0  # a failure or a takeover
-    if followers and (ratio := _ratio_near(move, _UNIT_RATIOS, _NEAR_UNIT)):
-        return "unit_change", ratio
+    is_ending = has_ended and followers < _LASTING
+    unit = _ratio_near(move, _UNIT_RATIOS, _NEAR_UNIT)
+    if unit and (not is_fall if is_ending else followers):  # no takeover pays a hundred times the price
+        return "unit_change", unit
+    if is_ending and (is_fall or not followers):  # it is taken for a failure or a takeover, but can be reviewed
+        return "move" if move.size > _LARGE else None, unit or _ratio_near(move, _SPLIT_RATIOS, _NEAR_SPLIT) or 1.0
     if may_split and (ratio := _ratio_near(move, _SPLIT_RATIOS, _NEAR_SPLIT)):
         return "split", ratio
     if may_split and is_fall and _ratio_near(move, (1.5,), _NEAR_SPLIT):

@@ -71,6 +71,24 @@ class Jump(NamedTuple):
         return self.decision is not None and self.decision.action != "real"
 
 
+class RateTable(NamedTuple):
+    """Rates as fractions, each of which holds from its date until the next.
+
+    Attributes:
+        source: the file or the series, for errors.
+        values: (dates, symbols), or (dates, 1) for interest. NaN where none is known yet.
+    """
+
+    source: str
+    dates: Days
+    values: Floats
+
+    def on(self, date: datetime.date) -> Floats:
+        """The latest row that was known on `date`."""
+        row = int(self.dates.searchsorted(np.datetime64(date), "right")) - 1
+        return self.values[row] if row >= 0 else np.full(self.values.shape[1], np.nan)
+
+
 class Bar(NamedTuple):
     """One date's cross-section. Each array has shape (symbols,) and means what it does in `Prices`."""
 
@@ -100,6 +118,7 @@ class Prices:
         file_hashes: the SHA-256 of each file that was read.
         unavailable: symbols that were asked for, and that the source does not have.
         may_have_splits, may_lack_dividends: the symbols whose closes are not known to allow for those.
+        rates: those that the run's costs and interest name, by their `RateSource`.
         frequency: how often the bars come, once they are on a backtest's calendar.
         jumps: the large moves that were found then.
         notes: what the source wants the user to know.
@@ -121,6 +140,7 @@ class Prices:
     unavailable: tuple[str, ...] = ()
     may_have_splits: frozenset[str] = frozenset()
     may_lack_dividends: frozenset[str] = frozenset()
+    rates: dict[object, RateTable] = field(default_factory=dict)
     frequency: Frequency = field(default_factory=Frequency)
     jumps: tuple[Jump, ...] = ()
     notes: tuple[str, ...] = ()
@@ -153,6 +173,11 @@ class Prices:
     def close_before(self) -> Floats:
         """(symbols,) `earlier_close`, or NaN throughout if no dates were cut off."""
         return np.full(len(self.symbols), np.nan) if self.earlier_close is None else self.earlier_close
+
+    @property
+    def has_volumes(self) -> bool:
+        """Whether any volume is above zero."""
+        return self.volumes is not None and any((row > 0).any() for row in self.volumes[::-1])
 
     def _frame(self, panel: Floats) -> pd.DataFrame:
         dates = pd.DatetimeIndex(self.dates.astype("datetime64[ns]"), name="date")

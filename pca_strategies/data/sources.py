@@ -54,11 +54,18 @@ def load_series(
         return read_series(data.path, data), file_hashes(data.path, data.exclude)
     if data.source == "simulated":
         return simulate(size=15, bars=1257, seed=0).close.dropna(axis="columns").iloc[:, :10], {}
-    found = _download(data.source, names, since or EARLIEST, until, data.refresh)
+    return download_levels(data.source, names, since, until, data.refresh), {}
+
+
+def download_levels(
+    source: str, names: list[str], since: datetime.date | None, until: datetime.date | None, refresh: bool
+) -> pd.DataFrame:
+    """Dates × series, all of which `source` must have."""
+    found = _download(source, names, since or EARLIEST, until, refresh)
     if found.unavailable:
-        raise DataError(f"{data.source} does not have {some_of(found.unavailable)}. Correct that under `series`.")
-    levels = {name: rows["adj_close" if data.source == "yahoo" else "close"] for name, rows in found.rows.items()}
-    return pd.DataFrame(levels).sort_index(), {}
+        raise DataError(f"{source} does not have {some_of(found.unavailable)}. Correct that in the config.")
+    levels = {name: rows["adj_close" if source == "yahoo" else "close"] for name, rows in found.rows.items()}
+    return pd.DataFrame(levels).sort_index()
 
 
 def _download(

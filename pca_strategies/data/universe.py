@@ -1,6 +1,7 @@
 """From a universe's settings to the bars that a backtest reads."""
 
 import datetime
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +12,11 @@ from ..config.universes import AnyUniverse, OnlineUniverse, ReadOptions
 from ..errors import DataError, some_of
 from .calendar import period, trading_days
 from .files import read_files
+from .files.finding import file_hashes
 from .files.lists import symbol_key
 from .members import Membership, membership_of
 from .prices import Prices
+from .rates import RateSource, read_rates
 from .repairs import settle_jumps
 from .sources import EARLIEST, load_prices
 
@@ -76,7 +79,12 @@ class UniverseSource:
 
 
 def read_universe(
-    universe: AnyUniverse, start: datetime.date | None, end: datetime.date | None, lookback: int, ranges: bool
+    universe: AnyUniverse,
+    start: datetime.date | None,
+    end: datetime.date | None,
+    lookback: int,
+    ranges: bool,
+    rates: Collection[RateSource] = (),
 ) -> UniverseSource:
     """Read or download enough for any lookback up to `lookback`. `ranges` asks for highs and lows."""
     membership = membership_of(universe)
@@ -92,7 +100,15 @@ def read_universe(
             since = max(start - datetime.timedelta(round(lookback * _CALENDAR_DAYS_PER_BAR) + 30), EARLIEST)
         symbols = symbols + ([universe.benchmark] if universe.benchmark and not universe.benchmark_is_file else [])
     prices, benchmark = _split_benchmark(load_prices(universe, symbols, since, end, ranges), universe)
+    prices = with_rates(prices, rates, end)
     return UniverseSource(universe, start, end, *trading_days(prices, start, end), benchmark, membership)
+
+
+def with_rates(prices: Prices, sources: Collection[RateSource], end: datetime.date | None) -> Prices:
+    """`prices` with the tables of `sources`, so that they go wherever the prices do."""
+    hashes = {path: digest for x in sources if x.is_file for path, digest in file_hashes(x.name, []).items()}
+    rates = read_rates(sources, prices.symbols, min(prices.dates[-1].item(), end or datetime.date.max))
+    return replace(prices, rates=rates, file_hashes=prices.file_hashes | hashes)
 
 
 def _split_benchmark(prices: Prices, universe: AnyUniverse) -> tuple[Prices, "pd.Series[float] | None"]:

@@ -3,16 +3,21 @@
 import datetime
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
-from ..arrays import Floats, frozen, read_only
+from ..arrays import Floats, Indices, frozen, read_only
 from ..config.settings import Fill
-from ..data.prices import Bar, Prices
+from ..costs.liquidity import Liquidity
+from ..costs.rates import interest_on
+from ..costs.trading import Venue, known_volumes
+from ..data.prices import Bar
 from ..data.repairs import ask_about
-from .quotes import Quotes, TickFilter
+from .market_data import MarketData
+from .quotes import Quotes
 from .rules import Rules
 from .statement import Statement
 
@@ -24,10 +29,13 @@ class Account(ABC):
 
     Attributes:
         symbols: ascending.
-        sectors, extra, earlier_close, frequency: as in `Prices`.
+        sectors, extra, earlier_close, frequency, has_volumes: as in `Prices`.
         bars: how many bars have been delivered whole.
         bar: the latest of them as the source gave it.
         quotes: the same, with bad ticks screened out.
+        venue: what the costs are shown of it.
+        risk_free: the return of cash from the previous close to its own, from the bar after the first decision.
+        liquidity: each symbol's volatility and usual volume on recent bars.
         statement: the holdings and the equity at its close.
         previous: the statement of the bar before.
         target: the weights of the latest decision.
@@ -39,21 +47,24 @@ class Account(ABC):
 
     bar: Bar
     quotes: Quotes
+    venue: Venue
+    risk_free = 0.0
     fills_in_parts = trades_weights = False
 
-    def __init__(self, universe: Prices, rules: Rules, tick_filter: TickFilter) -> None:
-        width = len(universe.symbols)
+    def __init__(self, data: MarketData, rules: Rules) -> None:
+        universe, width = data.prices, len(data.prices.symbols)
         self.symbols = read_only(universe.symbols)
         self.sectors, self.extra = universe.sectors, universe.extra
         self.earlier_close, self.frequency = universe.close_before, universe.frequency
-        self.rules = rules
+        self.rules, self.has_volumes = rules, universe.has_volumes
         self.bars = 0
         self.statement = self.previous = Statement(np.zeros(width), rules.cash, rules.cash)
         self.target = read_only(np.zeros(width))
         self.decided_on: datetime.date | None = None
         self.first_decided_on: datetime.date | None = None
         self.unfilled = np.zeros(width)
-        self._filter = tick_filter
+        self._filter = data.new_tick_filter()
+        self.liquidity = Liquidity(universe, data.usual_volumes(rules.needs_volumes))
         self._jumps = universe.jumps
         self._doubtful_levels = [
             (jump, universe.column_of(jump.symbol))
@@ -79,6 +90,11 @@ class Account(ABC):
         return self.statement.weights(self.quotes.mark)
 
     @property
+    def ordered_on_row(self) -> int:
+        """The number of the bar, from 0, on which the orders that fill today were placed."""
+        return max(self.bars - self.rules.lag, 0)
+
+    @property
     def picks(self) -> Floats:
         """+1, -1 or 0 by the side of the latest decision. A ruined account has none."""
         return np.zeros(len(self.target)) if self.statement.ruined else np.sign(self.target)
@@ -92,7 +108,7 @@ class Account(ABC):
             pnl[event.column] += event.amount
         return pnl
 
-    def go_to(self, weights: Floats) -> None:
+    def order_target_weights(self, weights: Floats) -> None:
         """Order what it takes to hold `weights` of today's equity at today's closes. The account keeps `weights`."""
         self._decide(frozen(weights))
         equity = self.statement.equity
@@ -128,9 +144,18 @@ class Account(ABC):
         self.bar, self.quotes = bar, self._filter.read(bar, with_opens or self.rules.fill == "next_open")
         self.previous = self.statement
         self.bars += 1
+        self.liquidity.record(self.quotes.returns)
+        self.venue = Venue(bar.date, self.symbols, partial(self.liquidity.on_row, self.ordered_on_row))
+        if self.first_decided_on:
+            self.risk_free = interest_on(self.rules.interest, self.quotes.previous_date) * self.quotes.years
         for level, column in self._doubtful_levels if self.quotes.set_aside else ():
             if level.confirmed_on == bar.date and self.previous.shares[column]:
                 raise ask_about([level], "the book holds a symbol through a jump that is soon undone", self._jumps)
+
+    def most_money(self, columns: Indices) -> Floats:
+        """(columns,) the most that `max_participation` lets today's fills in each be worth."""
+        assert self.rules.max_participation
+        return self.rules.max_participation * known_volumes(self.venue.conditions(columns), self.bar.date)
 
     def _fill_prices(self) -> Floats:
         """Where orders can be filled today, NaN where they cannot."""

@@ -23,7 +23,7 @@ class EqualWeighted:
         was_listed, gone = self._listed, quotes.bars_unpriced >= self._rules.delist_after
         gone[quotes.set_aside] = False
         total = float(quotes.returns.dot(was_listed))
-        for kind, column, _ in quotes.oddities:
+        for kind, column, _ in quotes.flags:
             if kind == "large_move" and was_listed[column] and quotes.returns[column] > 0:
                 total -= quotes.returns[column]  # one junk price before a listing can be a gain of 500,000%
         for column in (was_listed & gone).nonzero()[0].tolist():

@@ -11,7 +11,7 @@ from .statement import NO_FILLS, Fills
 
 
 class CostFreeBook:
-    """A second book that makes the same trades, sized by its own equity, and pays nothing.
+    """A second book that makes the same trades, sized by its own equity, and pays nothing. Its cash earns interest.
 
     For a strategy that trades to weights this is exactly the run with all costs at zero. Adding the costs
     back to the returns is not: an order is sized before the costs of its own day are paid.
@@ -28,10 +28,10 @@ class CostFreeBook:
         if account.previous.ruined:
             return self._book.statement.equity
         if account.rules.fill == "same_close":
-            self._book.settle(account.quotes, NO_FILLS)
+            self._book.settle(account.quotes, account.venue, NO_FILLS, account.risk_free)
             self._rescale(theirs.equity + theirs.trading_costs.total)
-            return self._book.trade_at_close(account.quotes, self._fills()).equity
-        self._book.settle(account.quotes, self._fills())
+            return self._book.trade_at_close(account.quotes, account.venue, self._fills()).equity
+        self._book.settle(account.quotes, account.venue, self._fills(), account.risk_free)
         self._rescale(theirs.equity)
         return self._book.statement.equity
 

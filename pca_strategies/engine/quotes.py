@@ -10,7 +10,7 @@ from ..arrays import Floats, Indices, LastPrices, Mask, moved_beyond
 from ..data.prices import Bar, Prices
 from .events import Event, EventKind
 
-Oddity = tuple[EventKind, int, float]
+PriceFlag = tuple[EventKind, int, float]
 """The kind, the column and the price."""
 
 
@@ -27,7 +27,7 @@ class Quotes(NamedTuple):
         priced, unpriced: where there is such a close today, and the columns where there is not.
         bars_unpriced: how many bars in a row, ending today, have had none.
         set_aside: the columns that are in the middle of a unit slip, or of a level that may be wrong.
-        oddities: each suspect price, and each mark that moved suspiciously.
+        flags: each suspect price, and each mark that moved suspiciously.
     """
 
     date: datetime.date
@@ -43,12 +43,24 @@ class Quotes(NamedTuple):
     unpriced: Indices
     bars_unpriced: Indices
     set_aside: list[int]
-    oddities: list[Oddity]
+    flags: list[PriceFlag]
+
+    @property
+    def in_doubt(self) -> Mask:
+        """Where the symbol is still trading, but its latest price is suspect."""
+        doubtful: Mask = self.last_real != self.mark
+        doubtful[self.set_aside] = True
+        return doubtful
+
+    @property
+    def years(self) -> float:
+        """Since the previous bar: calendar days / 365."""
+        return (self.date - self.previous_date).days / 365
 
     def events(self, held: Floats) -> list[Event]:
-        """The oddities, with what each did to the shares `held` (symbols,) coming into the bar."""
+        """The flags, with what each did to the shares `held` (symbols,) coming into the bar."""
         events = []
-        for kind, column, price in self.oddities:
+        for kind, column, price in self.flags:
             reference, shares = self.previous_mark[column], held[column]
             booked = 0.0 if kind.startswith("suspect") else shares * (price - reference)
             events.append(Event(self.date, column, kind, price, reference, shares, booked))
@@ -93,17 +105,17 @@ class TickFilter:
         return quotes
 
     def _quote(self, bar: Bar, with_opens: bool) -> Quotes:
-        oddities: list[Oddity] = []
+        flags: list[PriceFlag] = []
         real = bar.close
         if set_aside := self._set_aside.get(bar.date, []):
-            oddities += [("suspect_close", column, real[column]) for column in set_aside if real[column] > 0]
+            flags += [("suspect_close", column, real[column]) for column in set_aside if real[column] > 0]
             real = real.copy()
             real[set_aside] = np.nan
-        close = self._screen(real, "suspect_close", oddities)
+        close = self._screen(real, "suspect_close", flags)
         for kind, column in self._noted.get(bar.date, ()):
-            if close[column] > 0 and all(column != other for _, other, _ in oddities):
-                oddities.append((kind, column, close[column]))
-        opening = self._screen(bar.open, "suspect_open", oddities) if with_opens and bar.open is not None else None
+            if close[column] > 0 and all(column != other for _, other, _ in flags):
+                flags.append((kind, column, close[column]))
+        opening = self._screen(bar.open, "suspect_open", flags) if with_opens and bar.open is not None else None
 
         unpriced = np.isnan(close)
         (mark, divisor), returns = self._marks.after(close, unpriced)
@@ -125,18 +137,18 @@ class TickFilter:
             unpriced=unpriced.nonzero()[0],
             bars_unpriced=np.where(unpriced, self._bars_unpriced + 1, 0),
             set_aside=set_aside,
-            oddities=oddities,
+            flags=flags,
         )
 
-    def _screen(self, prices: Floats, if_suspect: EventKind, oddities: list[Oddity]) -> Floats:
-        """`prices` with the suspect ones blanked. Those go into `oddities`, with every large move that stands."""
+    def _screen(self, prices: Floats, if_suspect: EventKind, flags: list[PriceFlag]) -> Floats:
+        """`prices` with the suspect ones blanked. Those go into `flags`, with every large move that stands."""
         jumped = self._marks.jumps_to(prices, self.max_move)
         if not len(jumped):
             return prices
         suspect = moved_beyond(prices[jumped], self._last_real[jumped], self.max_move)
-        oddities += [(if_suspect, column, prices[column]) for column in jumped[suspect].tolist()]
+        flags += [(if_suspect, column, prices[column]) for column in jumped[suspect].tolist()]
         if if_suspect == "suspect_close":
-            oddities += [("large_move", column, prices[column]) for column in jumped[~suspect].tolist()]
+            flags += [("large_move", column, prices[column]) for column in jumped[~suspect].tolist()]
         screened = prices.copy()
         screened[jumped[suspect]] = np.nan
         return screened

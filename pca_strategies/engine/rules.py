@@ -5,46 +5,72 @@ from dataclasses import dataclass
 
 from ..config.settings import ExecutionSettings, Fill
 from ..costs.model import Cost, CostModel
+from ..costs.rates import Rate
 from ..data.frequency import Frequency
+from ..data.prices import Prices
+from ..data.rates import rate_sources
+from ..errors import DataError
 
 _LONGEST_HALT_DAYS = 63
 
 
+def with_defaults(execution: ExecutionSettings, frequency: Frequency) -> ExecutionSettings:
+    """On weekly and slower bars, a bar's delay would be a week or a month, so the default there is no delay."""
+    fill = execution.fill or ("same_close" if frequency.is_slow else "next_close")
+    return execution.model_copy(update={"fill": fill, "delist_after": execution.delist_after or frequency.max_gap + 1})
+
+
 @dataclass(frozen=True)
 class Rules:
-    """How orders are filled, what they cost, and when a holding is given up.
+    """How orders are filled, what they cost, what cash earns, and when a holding is given up.
 
     Attributes:
-        cash, fill, delist_after, delisting_return: as in `ExecutionSettings`.
+        cash, fill, max_participation, interest, delist_after, delisting_return: as in `ExecutionSettings`.
         longest_halt: a symbol that goes this many bars without a price is gone, even if it trades again.
         periods_per_year: for annualising.
+        needs_volumes: whether fills depend on them.
     """
 
     cash: float
     fill: Fill
+    max_participation: float | None
+    interest: Rate
     delist_after: int
     delisting_return: float
     longest_halt: int
     costs: CostModel
     periods_per_year: float
+    needs_volumes: bool
 
     @classmethod
     def of(
         cls,
         execution: ExecutionSettings,
-        frequency: Frequency,
+        prices: Prices,
         periods_per_year: float | None = None,
         own_costs: Sequence[Cost] = (),
     ) -> "Rules":
-        """On weekly and slower bars, a bar's delay would be a week or a month, so the default is no delay."""
+        """`prices` must have the rates that `execution` names."""
+        execution = with_defaults(execution, prices.frequency)
+        assert execution.fill
+        assert execution.delist_after
+        by_size = [key for key in ("impact", "max_participation") if getattr(execution, key)]
+        if by_size and not prices.has_volumes:
+            raise DataError(
+                f"`{by_size[0]}` is set, but the prices have no volumes. Add a volume column, or remove it."
+            )
+        tables = {key: prices.rates[source] for key, source in rate_sources(execution).items()}
         return cls(
             execution.cash,
-            execution.fill or ("same_close" if frequency.is_slow else "next_close"),
-            execution.delist_after or frequency.max_gap + 1,
+            execution.fill,
+            execution.max_participation,
+            tables["interest"] if isinstance(execution.interest, str) else execution.interest,
+            execution.delist_after,
             execution.delisting_return,
-            frequency.bars(_LONGEST_HALT_DAYS, least=2),
-            CostModel.of(execution, own_costs),
-            periods_per_year or frequency.bars_per_year,
+            prices.frequency.bars(_LONGEST_HALT_DAYS, least=2),
+            CostModel.of(execution, tables, own_costs),
+            periods_per_year or prices.frequency.bars_per_year,
+            bool(by_size),
         )
 
     @property

@@ -1,15 +1,14 @@
 """What happened in an account on one bar."""
 
-import datetime
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, Names
 from ..costs.holding import Holdings
 from ..costs.model import NO_CHARGES, Charges
-from ..costs.trading import Trades
+from ..costs.trading import Trades, Venue
 from .events import Event
 from .quotes import Quotes
 
@@ -21,9 +20,9 @@ class Fills(NamedTuple):
     shares: Floats
     prices: Floats
 
-    def as_trades(self, date: datetime.date) -> Trades:
+    def as_trades(self, venue: Venue) -> Trades:
         """What the costs are shown of them."""
-        return Trades(date, self.columns, self.shares, np.abs(self.shares) * self.prices)
+        return Trades(venue, *self)
 
     def net_shares(self, symbols: int) -> Floats:
         """(symbols,) the shares bought less the shares sold."""
@@ -41,6 +40,7 @@ class Statement(NamedTuple):
         fills: the orders that were filled.
         trading_costs, holding_costs: what each fill paid, and each symbol since the previous close, by name.
         close_outs: delistings, returns from a halt, and the positions of a ruined account.
+        interest: what the previous close's cash earned, or paid before any margin.
     """
 
     shares: Floats
@@ -50,6 +50,7 @@ class Statement(NamedTuple):
     trading_costs: Charges = NO_CHARGES
     holding_costs: Charges = NO_CHARGES
     close_outs: Sequence[Event] = ()
+    interest: float = 0.0
 
     @property
     def costs(self) -> dict[str, float]:
@@ -61,10 +62,9 @@ class Statement(NamedTuple):
         """Σ |shares| · price over the fills."""
         return float(np.abs(self.fills.shares).dot(self.fills.prices))
 
-    def carried_into(self, quotes: Quotes) -> Holdings:
+    def carried_into(self, quotes: Quotes, symbols: Names) -> Holdings:
         """What the costs are shown of these positions on the next bar, whose `quotes` those are."""
-        years = (quotes.date - quotes.previous_date).days / 365
-        return Holdings(quotes.previous_date, self.shares * quotes.previous_mark, self.cash, years)
+        return Holdings(quotes.previous_date, symbols, self.shares * quotes.previous_mark, self.cash, quotes.years)
 
     def weights(self, marks: Floats) -> Floats:
         """(symbols,) each position's value at `marks` as a fraction of equity, negative when short."""

@@ -18,7 +18,9 @@ import backtrader as bt
 
 from ..config.plugins import Plugin
 from ..config.run import check_params
+from ..costs.checked import checked
 from ..costs.holding import HoldingCost
+from ..costs.model import Cost
 from ..costs.trading import TradingCost
 from ..errors import ConfigError, Key, suggest
 from ..model.risk import PCARisk, RiskEstimator
@@ -28,9 +30,9 @@ from ..strategies.signal import Signal, strategy_of
 from .errors import reporting_user_errors
 from .imports import make_importable
 
-Kind = Literal["strategies", "analyzers", "constructors", "estimators", "costs"]
+PluginGroup = Literal["strategies", "analyzers", "constructors", "estimators", "costs"]
 
-_BASES: dict[Kind, tuple[type, ...]] = {
+_BASES: dict[PluginGroup, tuple[type, ...]] = {
     "strategies": (bt.Strategy, Signal),
     "analyzers": (bt.Analyzer,),
     "constructors": (Constructor,),
@@ -61,7 +63,7 @@ class PluginLoader:
             name = anchor(file, folder) + name[len(file) :]
         return plugin if name == plugin.name else plugin.model_copy(update={"name": name})
 
-    def load(self, kind: Kind, name: str, key: Key = ()) -> Any:
+    def load(self, kind: PluginGroup, name: str, key: Key = ()) -> Any:
         """The class that `name` means, which is at `key` in the config. A plain `Signal` comes as a strategy.
 
         A file is run afresh each time, so that no run inherits another's module-level state.
@@ -77,11 +79,16 @@ class PluginLoader:
             else found
         )
 
-    def factory(self, kind: Kind, plugin: Plugin) -> Callable[[], Any]:
+    def factory(self, kind: PluginGroup, plugin: Plugin) -> Callable[[], Any]:
         """What makes the part that `plugin` describes."""
         return partial(self.load(kind, plugin.name), **plugin.params)
 
-    def _from_module(self, kind: Kind, name: str, key: Key) -> Any:
+    def costs(self, plugins: list[Plugin]) -> list[Cost]:
+        """New instances of the user's costs."""
+        with reporting_user_errors():
+            return checked([self.factory("costs", cost)() for cost in plugins])
+
+    def _from_module(self, kind: PluginGroup, name: str, key: Key) -> Any:
         place, _, class_name = name.rpartition(":")
         try:
             module = self._run_file(Path(place), key) if plugin_file(name) else importlib.import_module(place)
@@ -148,24 +155,24 @@ def built_in_analyzers() -> dict[str, Any]:
     return dict(importlib.import_module("pca_strategies.analyzers").BUILT_IN)
 
 
-def _built_in(kind: Kind) -> dict[str, Any]:
+def _built_in(kind: PluginGroup) -> dict[str, Any]:
     if kind == "analyzers":
         return built_in_analyzers()
     return {"pca": PCARisk} if kind == "estimators" else {}
 
 
 @cache
-def _entry_points(kind: Kind, only_ours: bool) -> dict[str, EntryPoint]:
+def _entry_points(kind: PluginGroup, only_ours: bool) -> dict[str, EntryPoint]:
     """Ours are found without a search of every installed package."""
     points = distribution("pca-strategies").entry_points if only_ours else entry_points()
     return {point.name: point for point in points.select(group=f"pca_strategies.{kind}")}
 
 
-def _subclasses(module: object, kind: Kind) -> dict[str, type]:
+def _subclasses(module: object, kind: PluginGroup) -> dict[str, type]:
     return {name: one for name, one in vars(module).items() if isinstance(one, type) and issubclass(one, _BASES[kind])}
 
 
-def _installed(kind: Kind, name: str, key: Key) -> Any:
+def _installed(kind: PluginGroup, name: str, key: Key) -> Any:
     if name in (ours := _built_in(kind)):
         return ours[name]
     for only_ours in (True, False):

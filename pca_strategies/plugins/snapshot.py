@@ -15,7 +15,7 @@ from .loading import PluginLoader, plugin_file
 
 @dataclass(frozen=True)
 class CodeSnapshot:
-    """Nothing that is installed is included.
+    """The text of the user's files and the classes given from Python, but nothing that is installed.
 
     Attributes:
         loader: with the classes that were given from Python, and the text of each file that the config names.

@@ -1,6 +1,7 @@
 """Takes any weights to the account: on schedule, within the cap, and only where they can be traded."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,20 @@ from ..engine.account import Account
 from ..errors import some_of
 from ..universe.window import Window
 from .schedule import Schedule
+
+
+class WantedWeights(NamedTuple):
+    """A strategy's answer.
+
+    Attributes:
+        weights: (symbols,) over the whole universe.
+        is_held: whether it was `window.held` itself.
+        by_symbol: whether it had labels, and so could name symbols that are not eligible.
+    """
+
+    weights: Floats
+    is_held: bool
+    by_symbol: bool
 
 
 class Rebalancer:
@@ -22,16 +37,20 @@ class Rebalancer:
     def __init__(self, account: Account, settings: TradingSettings, max_gap: int) -> None:
         self._account, self._settings, self._max_gap = account, settings, max_gap
         self._schedule = Schedule(settings.rebalance)
+        self._last: WantedWeights | None = None
         self._passed_over: set[int] = set()
 
-    def step(self, window: Window, weights: Callable[[Window], Floats]) -> None:
-        """Ask for `weights` and go to them if that is due, and otherwise hold."""
+    def step(self, window: Window, ask: Callable[[Window], WantedWeights]) -> None:
+        """Ask for weights and go to them if that is due, and otherwise hold."""
         if not self._schedule.is_due(window.date):
             self._account.hold()
-        else:
-            self._account.go_to(
-                self._target(weights(window), window) if window else np.zeros(len(self._account.symbols))
-            )
+            return
+        if window:
+            self._last = wanted = ask(window)
+        else:  # a strategy is never shown an empty window. One that looks beyond its window keeps what it has
+            keeps = self._last is not None and (self._last.is_held or self._last.by_symbol)
+            wanted = WantedWeights(np.zeros(len(self._account.symbols)), keeps, by_symbol=False)
+        self._account.order_target_weights(self._target(wanted, window))
 
     def warnings(self) -> list[str]:
         """Of the weights that could not be followed."""
@@ -40,11 +59,12 @@ class Rebalancer:
         symbols = some_of(self._account.symbols[sorted(self._passed_over)])
         return [f"Weights were left in cash while their symbols were not members, or had no price: {symbols}."]
 
-    def _target(self, target: Floats, window: Window) -> Floats:
-        members, held, answer = self._account.bar.members, self._account.held_weights, target[window.columns]
-        if np.count_nonzero(target) > np.count_nonzero(answer):
+    def _target(self, wanted: WantedWeights, window: Window) -> Floats:
+        target, members, held = wanted.weights, self._account.bar.members, self._account.held_weights
+        answer = target[window.columns]
+        if wanted.by_symbol and np.count_nonzero(target) > np.count_nonzero(answer):
             self._screen_ineligible(target, np.setdiff1d(target.nonzero()[0], window.columns), held)
-        elif answer.tobytes() == held[window.columns].tobytes() and answer.any():
+        elif wanted.is_held or (answer.tobytes() == held[window.columns].tobytes() and answer.any()):
             # `window.held` cannot name a holding that is not eligible today, but to return it is to keep them all.
             target = held.copy() if members is None else np.where(members, held, 0.0)
         if (cap := self._settings.max_weight) is not None:
@@ -58,7 +78,7 @@ class Rebalancer:
         quotes, members = self._account.quotes, self._account.bar.members
         for column in columns.tolist():
             is_member = members is None or members[column]
-            if is_member and quotes.last_real[column] != quotes.mark[column]:  # its last price is in doubt
+            if is_member and quotes.in_doubt[column]:
                 target[column] = held[column]
             elif not (is_member and quotes.mark[column] and quotes.bars_unpriced[column] <= self._max_gap):
                 target[column] = 0

@@ -113,18 +113,48 @@ def _trading(universe: UniverseResult, live: pd.DataFrame, shade: str, span: lis
         named = table.rename(columns=lambda name: name.removesuffix("_exposure").replace("_", " "))
         return Chart(title, charts.through_time(charts.part_lines(named), unit, form, span))
 
-    rolling = live["return"].rolling(min(_ROLLING_BARS, max(len(live) // 2, 2)))
+    costs = live[universe.summary["cost_names"]]
+    rolling = (live["return"] - live.get("risk_free", 0)).round(15).rolling(min(_ROLLING_BARS, max(len(live) // 2, 2)))
     sharpe = rolling.mean() / rolling.std().where(rolling.std() > 0) * np.sqrt(universe.summary["periods_per_year"])
     turnover = live["turnover"].iloc[1:].rolling(_TURNOVER_BARS, min_periods=1).mean().reindex(live.index)
     return [
         Chart("Monthly returns", _monthly(universe.summary["monthly_returns"]), "Per cent, after costs.", wide=True),
         alone("Rolling Sharpe ratio", sharpe, "annualised", charts.NUMBER, f"Over {rolling.window} bars, after costs."),
         alone("Turnover", turnover, "of equity a bar", charts.PERCENT, f"The mean of {_TURNOVER_BARS} bars."),
-        parts("Costs", live[universe.summary["cost_names"]].cumsum(), "paid so far", ",.0f"),
+        parts("Costs", costs.loc[:, costs.any()].cumsum(), "paid so far, by kind", ",.0f"),
+        *_capacity(universe, shade),
         parts("Exposure", live[["long_exposure", "short_exposure", "net_exposure"]], "of equity", charts.PERCENT),
         Chart("Best and worst names", _names(universe.quality, shade), "PnL before costs over the whole run."),
         _holdings(universe.weights),
     ]
+
+
+def _capacity(universe: UniverseResult, shade: str) -> list[Block]:
+    if not (capacity := universe.summary["capacity"]):
+        return []
+    table, own = universe.capacity, universe.summary["starting_equity"]
+    curve = {
+        "type": "scatter",
+        "mode": "lines",
+        "name": "return",
+        "x": table["size"].tolist(),
+        "y": charts.packed(table["cagr"]),
+    }
+    sizes = {"this run": own, "earns the most": capacity["best_size"], "nothing left": capacity["largest_size"]}
+    sizes = {name: size for name, size in sizes.items() if size}
+    heights = np.interp(np.log(list(sizes.values())), np.log(table["size"]), table["cagr"])
+    marks: charts.Trace = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "name": "",
+        "x": list(sizes.values()),
+        "y": charts.packed(heights),
+    }
+    marks |= {"text": list(sizes), "textposition": "top right", "marker": {"color": charts.GREY}, "cliponaxis": False}
+    axis = {"type": "log", "title": {"text": "starting equity"}, "hoverformat": ",.0f", "dtick": 1}
+    traces = [curve | {"line": {"color": shade}}, marks]
+    figure = charts.figure(traces, "a year, after all costs", charts.PERCENT, axis, showlegend=False)
+    return [Chart("Return against size", figure, f"The same trades, with an impact of {capacity['impact']:g}.")]
 
 
 def _holdings(weights: pd.DataFrame) -> Text:

@@ -55,6 +55,8 @@ def _implied_shocks(drawing: _Drawing) -> Iterator[Block]:
 def _attribution(drawing: _Drawing) -> Iterator[Block]:
     daily = drawing.tables["attribution"].set_index("date")
     shown = pd.concat([daily.filter(like="component").iloc[:, :8], daily[["residual", "costs"]]], axis=1)
+    if "interest" in daily and daily["interest"].any():
+        shown = shown.drop(columns="component_8", errors="ignore").assign(interest=daily["interest"])
     yield drawing.parts(
         "Attribution", shown.cumsum(), "sum of daily returns", charts.PERCENT, "Where the return came from."
     )

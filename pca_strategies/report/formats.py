@@ -28,6 +28,7 @@ SIDE_BY_SIDE = {
     ),
     "Costs": (
         ("Paid", "costs", "{:,.0f}"),
+        ("Interest earned", "interest", "{:,.0f}"),
         ("Turnover a bar", "turnover", "{:.0%}"),
         ("Share of volume", "volume_share_median", "{:.2%}"),
         ("Break-even, bp", "break_even_bps", "{:.2f}"),

@@ -10,6 +10,8 @@ from ..arrays import Floats
 from ..costs.model import CostModel
 from .inference import t_statistic
 
+_ROUNDING = 1e-15
+
 
 def _ratio(numerator: float, denominator: float) -> float:
     return float(numerator / denominator) if denominator > 0 else math.nan
@@ -24,7 +26,7 @@ def _mean(values: Floats) -> float:
 
 
 def sharpe(returns: Floats, periods_per_year: float) -> float:
-    """Mean over standard deviation of `returns` (bars,), annualised, with no risk-free rate."""
+    """Mean over standard deviation of `returns` (bars,), annualised. They should be in excess of interest."""
     return _ratio(_mean(returns), _deviation(returns)) * math.sqrt(periods_per_year)
 
 
@@ -61,22 +63,23 @@ class CurveStatistics:
     calmar: float
 
     @classmethod
-    def of(cls, equity: Floats, periods_per_year: float) -> "CurveStatistics":
-        """`equity` (bars,) starts at the first decision."""
+    def of(cls, equity: Floats, periods_per_year: float, risk_free: Floats | float = 0.0) -> "CurveStatistics":
+        """`equity` (bars,) starts at the first decision, and `risk_free` (bars - 1,) is the return of cash."""
         returns = returns_of(equity)
+        excess = in_excess(returns, risk_free)
         growth = equity[-1] / equity[0]
         with np.errstate(over="ignore"):
             cagr = float(np.maximum(growth, 0) ** (periods_per_year / len(returns)) - 1) if len(returns) else math.nan
         deepest, bars_under = drawdown(equity)
-        downside = math.sqrt(_mean(np.minimum(returns, 0) ** 2))
+        downside = math.sqrt(_mean(np.minimum(excess, 0) ** 2))
         return cls(
             final_equity=float(equity[-1]),
             total_return=float(growth - 1),
             cagr=cagr,
             volatility=_deviation(returns) * math.sqrt(periods_per_year),
-            sharpe=sharpe(returns, periods_per_year),
-            sharpe_t_stat=t_statistic(returns),
-            sortino=_ratio(_mean(returns), downside) * math.sqrt(periods_per_year),
+            sharpe=sharpe(excess, periods_per_year),
+            sharpe_t_stat=t_statistic(excess),
+            sortino=_ratio(_mean(excess), downside) * math.sqrt(periods_per_year),
             max_drawdown=deepest,
             max_drawdown_bars=bars_under,
             calmar=_ratio(cagr, -deepest),
@@ -86,6 +89,12 @@ class CurveStatistics:
 def returns_of(equity: Floats) -> Floats:
     """(bars - 1,) from each value of `equity` to the next."""
     return equity[1:] / equity[:-1] - 1
+
+
+def in_excess(returns: Floats, risk_free: Floats | float) -> Floats:
+    """`returns` less those of cash. A flat book's are then zero, and not rounding errors with a Sharpe ratio."""
+    excess = returns - risk_free
+    return np.where(np.abs(excess) < _ROUNDING, 0.0, excess)
 
 
 def period_returns(live: pd.DataFrame, unit: str) -> dict[str, float]:
@@ -116,6 +125,8 @@ class TradingStatistics:
     Attributes:
         costs: what was paid, by name.
         trading_costs: the part of that which fills paid.
+        interest: what cash earned.
+        trading_profit: the net profit less that.
     """
 
     after: CurveStatistics
@@ -123,6 +134,8 @@ class TradingStatistics:
     unit_pnl_annual: float
     costs: dict[str, float]
     trading_costs: float
+    interest: float
+    trading_profit: float
     traded_value: float
     turnover: float
     break_even_bps: float
@@ -136,15 +149,19 @@ class TradingStatistics:
         equity, turnover = live["equity"].to_numpy(), live["turnover"].to_numpy()[1:]
         totals = {name: float(live[name].sum()) for name in costs.names}
         traded, trading_costs = float(live["traded_value"].sum()), sum(totals[cost.name] for cost in costs.trading)
+        interest, risk_free = float(live["interest"].sum()), live["risk_free"].to_numpy()[1:]
+        profit = float(equity[-1] - equity[0]) - interest
         return cls(
-            CurveStatistics.of(equity, periods_per_year),
-            CurveStatistics.of(live["equity_before_costs"].to_numpy(), periods_per_year),
+            CurveStatistics.of(equity, periods_per_year, risk_free),
+            CurveStatistics.of(live["equity_before_costs"].to_numpy(), periods_per_year, risk_free),
             unit_pnl_year * float(daily["unit_pnl"].mean()),
             totals,
             trading_costs,
+            interest,
+            profit,
             traded,
             _mean(turnover[~np.isnan(turnover)]),
-            1e4 * _ratio(equity[-1] - equity[0] + trading_costs, traded),
+            1e4 * _ratio(profit + trading_costs, traded),
         )
 
     def figures(self) -> dict[str, float]:
@@ -157,6 +174,8 @@ class TradingStatistics:
             "costs": sum(self.costs.values()),
             **self.costs,
             "trading_costs": self.trading_costs,
+            "interest": self.interest,
+            "trading_profit": self.trading_profit,
             "traded_value": self.traded_value,
             "turnover": self.turnover,
             "break_even_bps": self.break_even_bps,

@@ -24,5 +24,5 @@ def migrate(manifest: dict[str, Any], config: dict[str, Any], summary: dict[str,
         own["cost_names"] = ["commission", "slippage", "borrow_fee"]
         own["trading_costs"] = own["commission"] + own["slippage"]
         own["made_by"] = {table: makers.get(table, "") for table in manifest["tables"][name]}
-        own["market_adjusted"] = False
+        own["market_adjusted"], own["capacity"], own["interest"] = False, None, 0.0
         own["luck_t_stat"], own["luck_t_stat_before_costs"] = own["sharpe_t_stat"], own["sharpe_t_stat_before_costs"]

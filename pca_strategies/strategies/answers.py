@@ -9,25 +9,31 @@ import pandas as pd
 
 from ..arrays import Floats, Names
 from ..config.settings import MAX_GROSS
+from ..data.files.lists import by_number
 from ..errors import StrategyError
+from ..portfolio.rebalancer import WantedWeights
 from ..universe.window import Window
 
-Method = Callable[[Window], Any]
+Method = Callable[..., Any]
 
 _FLOAT = np.dtype(float)
 
 
 def ask_scores(method: Method, window: Window, universe: Names) -> Floats:
     """(eligible,) the answer of `method`, which may be its own array. A symbol that it leaves out has NaN."""
-    answer = _call(method, window)
+    answer = _call(method, window=window)
     if (labelled := _by_symbol(answer, method, window, universe)) is not None:
         answer = labelled.reindex(window.symbols)
     return _numbers(answer, len(window), method, window)
 
 
-def ask_weights(method: Method, window: Window, universe: Names) -> Floats:
-    """(symbols,) the answer of `method` over the whole `universe`. One with labels may name any symbol in it."""
-    answer = _call(method, window)
+def ask_weights(method: Method, window: Window, universe: Names, *before: object) -> WantedWeights:
+    """The answer of `method` over the whole `universe`. One with labels may name any symbol in it.
+
+    `before` are any arguments that come before the window.
+    """
+    answer = _call(method, *before, window=window)
+    is_held = answer is vars(window).get("held", ())
     if (labelled := _by_symbol(answer, method, window, universe)) is None:
         weights = np.zeros(len(universe))
         weights[window.columns] = _numbers(answer, len(window), method, window)
@@ -41,12 +47,12 @@ def ask_weights(method: Method, window: Window, universe: Names) -> Floats:
             raise wrong_answer(method, window, f"NaN or infinity for {universe[at]} (write 0 to leave a symbol out)")
         problem = f"a weight of {weights[at]:g} for {universe[at]}, and the most is {MAX_GROSS} (60% of equity is 0.6)"
         raise wrong_answer(method, window, problem)
-    return weights
+    return WantedWeights(weights, is_held, labelled is not None)
 
 
-def _call(method: Method, window: Window) -> Any:
+def _call(method: Method, *before: object, window: Window) -> Any:
     try:
-        return method(window)
+        return method(*before, window)
     except Exception as error:
         error.add_note(f"on the bar of {window.date}")
         raise
@@ -74,8 +80,7 @@ def _is_by_position(labels: "pd.Index[Any]", universe: Names) -> bool:
 
 
 def _as_tickers(labels: "pd.Index[Any]", universe: Names) -> "pd.Index[Any]":
-    """The label 700 is the ticker 700 or, if there is none, 0700."""
-    padded = {int(symbol): symbol for symbol in sorted(universe, key=len, reverse=True) if symbol.isdecimal()}
+    padded = by_number(universe)
     tickers: list[Any] = [padded.get(int(x), x) if isinstance(x, Integral) else x for x in labels]
     index: pd.Index[Any] = pd.Index(tickers, dtype=object)
     return index
@@ -101,5 +106,5 @@ def wrong_answer(method: Method, window: Window, what: str) -> StrategyError:
     place = f"{code.co_filename}, line {code.co_firstlineno}, " if code else ""
     return StrategyError(
         f"{place}on the bar of {window.date}: {method.__qualname__} returned {what}. "
-        f"It must return one number for each of window.symbols: shape ({len(window)},)."
+        f"It must return one number for each of window.symbols, in shape ({len(window)},) or by symbol."
     )

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..arrays import Floats, frozen
 from ..config.run import check_params
-from ..config.settings import OF_SCORES, OF_WEIGHTS, ExecutionSettings, StrategySettings, defaults_of
+from ..config.settings import RANKING_GROUPS, WEIGHTING_GROUPS, ExecutionSettings, StrategySettings, defaults_of
 from ..config.validation import Settings
 from ..errors import DataError, Key, StrategyError
-from ..portfolio.rebalancer import Rebalancer
+from ..portfolio.rebalancer import Rebalancer, WantedWeights
 from ..universe.window import Window
 from .answers import ask_scores, ask_weights
 from .context import RunContext
@@ -26,8 +26,8 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         The keys of each of `settings`; and `fill`, for a Cerebro that is your own.
     """
 
-    params = defaults_of(OF_WEIGHTS) | {"fill": None}
-    settings: tuple[type[Settings], ...] = OF_WEIGHTS
+    params = defaults_of(WEIGHTING_GROUPS) | {"fill": None}
+    settings: tuple[type[Settings], ...] = WEIGHTING_GROUPS
     """What the params are checked against. A subclass may add a group of its own."""
 
     _bars_seen: int | None = None
@@ -36,7 +36,10 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         check_params(unknown, self.p._getpairs(), ())
 
     def weights(self, window: Window) -> Any:
-        """(eligible,) the fraction of equity to hold in each of `window.symbols`, negative for short."""
+        """(eligible,) the fraction of equity to hold in each of `window.symbols`, negative for short.
+
+        A dict or a Series by symbol may also name members that are not eligible.
+        """
         raise StrategyError(f"{type(self).__name__} needs a method weights(self, window).")
 
     def prenext(self) -> None:
@@ -80,7 +83,7 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
     def _observe(self, window: Window) -> None:
         """Called on every bar that has a window, whether or not it rebalances."""
 
-    def _asked_weights(self, window: Window) -> Floats:
+    def _asked_weights(self, window: Window) -> WantedWeights:
         return ask_weights(self.weights, window, self._account.symbols)
 
     def _can_start(self, window: Window) -> bool:
@@ -100,8 +103,8 @@ class RankingStrategy(PortfolioStrategy):
         scored_window: the window that they were made on.
     """
 
-    params = defaults_of(OF_SCORES)
-    settings: tuple[type[Settings], ...] = OF_SCORES
+    params = defaults_of(RANKING_GROUPS)
+    settings: tuple[type[Settings], ...] = RANKING_GROUPS
 
     scored_window: Window | None = None
 
@@ -114,7 +117,6 @@ class RankingStrategy(PortfolioStrategy):
         return self._constructor.weights(self.scores, window)
 
     def run_warnings(self) -> list[str]:
-        """With those of the constructor."""
         return [] if self._bars_seen is None else super().run_warnings() + self._constructor.warnings()
 
     def _set_up(self, context: RunContext, settings: StrategySettings) -> None:
@@ -123,11 +125,16 @@ class RankingStrategy(PortfolioStrategy):
         self._most_eligible = self._most_scored = 0
 
     def _observe(self, window: Window) -> None:
+        self._most_eligible = max(self._most_eligible, len(window))
         scores = ask_scores(self.score, window, self._account.symbols) if window else np.empty(0)
         self.scores, self.scored_window = frozen(scores * self._direction), window
 
+    def _asked_weights(self, window: Window) -> WantedWeights:
+        if type(self).weights is not RankingStrategy.weights:
+            return super()._asked_weights(window)
+        return ask_weights(self._constructor.weights, window, self._account.symbols, self.scores)  # an error names it
+
     def _can_start(self, window: Window) -> bool:
-        self._most_eligible = max(self._most_eligible, len(window))
         self._most_scored = max(self._most_scored, int(np.count_nonzero(~np.isnan(self.scores))))
         return self._constructor.can_start(self.scores)
 
@@ -144,7 +151,7 @@ def expand_params(params: dict[str, Any], groups: tuple[type[Settings], ...], ke
     for group in groups:
         own = (
             {name: checked[name] for name in group.model_fields}
-            if group in OF_SCORES
+            if group in RANKING_GROUPS
             else vars(group.pick(params, key))
         )
         params.update(own)

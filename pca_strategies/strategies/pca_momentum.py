@@ -13,3 +13,11 @@ class PCAMomentum(RankingStrategy):
     def score(self, window: Window) -> Floats:
         """The expected return m + V Vᵀ (x - m), where x is today's returns."""
         return window.model.expected(window.last_returns(1)[0]).round(_DECIMALS)
+
+    def run_warnings(self) -> list[str]:
+        n_factors, warnings = self.p.n_factors, super().run_warnings()
+        if self.scored_window is not None and isinstance(n_factors, int) and n_factors >= self._most_eligible:
+            warnings.append(
+                f"{n_factors} factors explain {self._most_eligible} symbols in full, so the model does nothing."
+            )
+        return warnings

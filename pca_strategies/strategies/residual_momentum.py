@@ -15,7 +15,7 @@ _MONTH = 21
 
 
 class ResidualMomentumSettings(Settings):
-    """The strategy's own."""
+    """How much of the window the momentum is measured on."""
 
     skip: int | None = Field(
         None, ge=0, description="The latest bars, left out because their moves tend to reverse. By default a month's."

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ..backtest.errors import naming, saving_jumps
 from ..config.document import ConfigSource, Document
 from ..data.universe import LoadedUniverse, UniverseSource, read_universe
-from ..errors import ConfigError, DataError, JumpsError, RunFolderError
+from ..errors import ConfigError, DataError, ImpactError, JumpsError, RunFolderError
 from ..paths import user_path
 from ..plugins.snapshot import CodeSnapshot
 from ..processes import LocalPool
@@ -86,6 +86,7 @@ def _sweep(
     pool = start_pool(TrialRunner(sources, switches, code))
     with open_journal(folder, _identity(config, manifest)) as journal:
         failure: DataError | None = _run_trials(trial_grid, journal, pool)
+        is_worth_keeping = isinstance(failure, ImpactError) and bool(journal.succeeded())
         if not failure and not journal.succeeded():
             failure = DataError(f"every trial failed. The first: {journal[1].error}")
         if not failure:
@@ -101,6 +102,8 @@ def _sweep(
                 classes=code.loader.classes,
             )
             result = finish(result, folder, report) if folder else result
+    if folder and is_worth_keeping:
+        raise ImpactError(f"{failure} With `impact: 0`, --resume --out {folder} keeps the trials that have finished.")
     if folder:
         discard_journal(folder)
     if failure:
@@ -114,7 +117,9 @@ def _read(trial_grid: TrialGrid) -> tuple[dict[str, UniverseSource], dict[str, L
     sources, bars, switches, max_move = {}, {}, {}, trial_grid.first.settings.window.max_move
     for name, settings in config.universes.items():
         with naming(name):
-            sources[name] = read_universe(settings, config.start, config.end, lookbacks[-1], trial_grid.has_ordinary)
+            sources[name] = read_universe(
+                settings, config.start, config.end, lookbacks[-1], trial_grid.has_ordinary, trial_grid.rates
+            )
             sources[name].bars_for(lookbacks[0], max_move)  # it decides first, perhaps before the members are known
             total = len((loaded := sources[name].bars_for(lookbacks[-1], max_move)).prices.dates)
         # Counted from the first decision that all have in common, so that later prices cannot move a switch.
@@ -131,6 +136,9 @@ def _read(trial_grid: TrialGrid) -> tuple[dict[str, UniverseSource], dict[str, L
 
 def _identity(config: dict[str, Any], manifest: dict[str, Any]) -> dict[str, Any]:
     """All that the trials of one sweep must have in common."""
+    config = config | {
+        "execution": config["execution"] | {"impact": config["execution"].get("impact") or None}
+    }  # 0 is none
     parts = {"config": config, "data": manifest["data"], "code": manifest["code"]}
     identity: dict[str, Any] = strict_json(parts | {"release": manifest["versions"]["pca-strategies"]})
     return identity
@@ -144,7 +152,7 @@ def _finished_before(folder: Path, identity: dict[str, Any]) -> SweepResult:
     return result
 
 
-def _run_trials(trial_grid: TrialGrid, journal: Journal, pool: Pool) -> JumpsError | None:
+def _run_trials(trial_grid: TrialGrid, journal: Journal, pool: Pool) -> DataError | None:
     """Run those that are left, unless one of them has a question for the user."""
     done = journal.succeeded()
     progressed = partial(report_progress, "Trials", total=trial_grid.size)
@@ -152,7 +160,8 @@ def _run_trials(trial_grid: TrialGrid, journal: Journal, pool: Pool) -> JumpsErr
     for ending in dispatch(trial_grid, done, pool):
         journal.add(ending)
         if isinstance(ending, Outcome):
-            if ending.question:
+            # Any other trial that is too large has only failed, so that no sweep stops for that when it is half done.
+            if isinstance(ending.question, JumpsError) or (ending.question and trial_grid.is_heaviest(ending.trial)):
                 return ending.question
             progressed(count := count + 1)
     return None

@@ -12,19 +12,21 @@ import numpy as np
 
 from ..arrays import Floats, Indices
 from ..config.settings import ModelSettings, StrategySettings, WindowSettings
+from ..costs.liquidity import AllUsualVolumes, UsualVolumes
 from ..data.prices import Bar, Prices
 from ..engine.account import Account
+from ..engine.market_data import MarketData
 from ..engine.quotes import Quotes, TickFilter
 from ..model.estimator import Estimator
 from ..model.factors import FactorModel, count_explaining
 from ..model.pca import FactorCount
 from ..model.risk import RiskModel
-from ..strategies.context import Parts
+from ..strategies.parts import Parts
 from ..universe.eligibility import Eligibility, WindowData
 
 Model = TypeVar("Model")
 
-_BAR_BYTES = 80  # what a bar's quotes and its window hold on to, for each symbol
+_BAR_BYTES = 100  # what a bar's quotes and its window hold on to, for each symbol
 
 
 def sharing_key(settings: StrategySettings) -> tuple[object, ...]:
@@ -97,10 +99,10 @@ class CachedParts(Parts):
             return super().new_eligibility(window, account)
         return self.cache.once(Eligibility, lambda: _CachedEligibility(account, self.cache))
 
-    def new_tick_filter(self, prices: Prices, max_move: float) -> TickFilter:
+    def market_data(self, prices: Prices, max_move: float) -> MarketData:
         if not self.cache.keeps_bars:
-            return super().new_tick_filter(prices, max_move)
-        return _CachedTickFilter(prices, max_move, self.cache.once(TickFilter, dict))
+            return super().market_data(prices, max_move)
+        return self.cache.once(MarketData, lambda: _CachedMarketData(prices, max_move))
 
 
 class CachedEstimator(Generic[Model]):
@@ -143,6 +145,19 @@ class _CachedEligibility(Eligibility):
         if bar.date not in self._seen:
             self._seen[bar.date] = self._cache.guarded(super().advance, bar)
         return self._seen[bar.date]
+
+
+class _CachedMarketData(MarketData):
+    def __init__(self, prices: Prices, max_move: float) -> None:
+        super().__init__(prices, max_move)
+        self._quotes: dict[object, Quotes] = {}
+        self._volumes = AllUsualVolumes(prices)
+
+    def new_tick_filter(self) -> TickFilter:
+        return _CachedTickFilter(self.prices, self.max_move, self._quotes)
+
+    def usual_volumes(self, on_every_bar: bool) -> UsualVolumes:
+        return self._volumes
 
 
 class _CachedTickFilter(TickFilter):

@@ -12,14 +12,15 @@ from ..backtest.data_facts import DataFacts, FaultEffects
 from ..backtest.verdict import setting_warnings
 from ..config.grid import value_text
 from ..config.settings import Fill
-from ..costs.trading import Trades
+from ..costs.liquidity import Conditions
+from ..costs.trading import Trades, Venue
 from ..data.universe import LoadedUniverse
 from ..engine.rules import Rules
 from ..plugins.loading import PluginLoader
 from ..results import UniverseResult, strict_json
 from ..statistics.luck import FEWEST_RETURNS, Gain, market_betas
 from ..statistics.overfitting import deflated_sharpe, luck_threshold, overfitting_probability, skew_and_kurtosis
-from ..statistics.performance import CurveStatistics, sharpes
+from ..statistics.performance import CurveStatistics, in_excess, sharpes
 from .grid import TrialGrid
 from .journal import Journal
 from .summary import SweepSummary, WalkSummary, Winner
@@ -69,6 +70,9 @@ class Findings:
         for column, (trial, length) in enumerate(zip(self._ran.tolist(), days, strict=True)):
             self._all_returns[len(self._all_returns) - length :, column] = journal[trial].returns
         self._returns = self._all_returns[len(self._all_returns) - min(days, default=0) :]  # on the common dates
+        self._earns_interest = any(figures.get("interest") for figures in statistics)
+        if self._earns_interest:  # from here on, they are in excess of interest
+            self._returns = np.array([in_excess(x, self._risk_free(at)) for at, x in enumerate(self._returns.T)]).T
         if trial_grid.has_ordinary:  # these may all have been waiting for something that they did not tell us of
             self._returns = self._returns[int(np.append(self._returns.any(axis=1), True).argmax()) :]
 
@@ -78,7 +82,14 @@ class Findings:
         self._sharpes[self._ruined] = np.nan  # with its loss cut off at everything, it could even look good
         self._order = np.lexsort((-self._sharpes, self._ruined))  # NaN sorts last
         self._benchmark = self._survey.benchmark[len(self._survey.benchmark) - len(self._returns) :]
+        if self._earns_interest:
+            self._benchmark = self._benchmark - self._risk_free(0)
         self._betas = market_betas(self._returns, self._benchmark)
+
+    def _risk_free(self, column: int) -> Floats:
+        """(common dates,) the returns of that trial's cash."""
+        returns = self._journal[int(self._ran[column])].risk_free
+        return returns[len(returns) - len(self._returns) :] if len(returns) else np.zeros(len(self._returns))
 
     def _rules_of(self, trial: int) -> tuple[Rules, Fill]:
         """With where its orders are filled."""
@@ -119,14 +130,15 @@ class Findings:
             days=len(self._returns),
             most_days=len(self._all_returns),
             periods_per_year=self._per_year,
+            earns_interest=self._earns_interest,
             market_adjusted=int(np.count_nonzero(self._betas)),
             lost_workers=[x for x in self._journal.deaths() if self._numbers[0] <= x.trial <= self._numbers[-1]],
             winner=self._winner(int(self._order[0]), tables) if has_winner else None,
         )
         errors = [(trial, error) for trial, error in zip(self._numbers, self._errors, strict=True) if error]
-        kindest: Fill = "same_close" if "same_close" in self._fills else "next_close"
+        most_flattering: Fill = "same_close" if "same_close" in self._fills else "next_close"
         warnings = sweep_warnings(summary, self._trials, errors) + setting_warnings(
-            kindest, self._per_year, prices.frequency
+            most_flattering, self._per_year, prices.frequency
         )
         return UniverseResult(strict_json(summary.figures() | conclude(summary) | {"warnings": warnings}), tables)
 
@@ -159,17 +171,21 @@ class Findings:
         trial, symbols, back = int(self._ran[column]), len(self._data.prices.symbols), len(self._returns) - 1 - bar
         book = self._journal[trial].unpack_books(len(self._switches), symbols)[self._switches.index(back)]
         before, after, paid = book[:symbols], book[symbols:-1], float(book[-1])
-        (rules, fill), quotes = self._rules_of(trial), self._survey.quotes[len(self._data.prices.dates) - 1 - back]
+        row = len(self._data.prices.dates) - 1 - back
+        (rules, fill), quotes = self._rules_of(trial), self._survey.quotes[row]
         prices = quotes.mark
         if self._fills == {"next_open"}:
             prices = np.where(quotes.open > 0, quotes.open, quotes.mark)
         elif fill == "next_open":
             before, paid = after, 0.0
 
-        def cost_of(values: Floats) -> float:
-            columns = values.nonzero()[0]
-            trades = Trades(quotes.date, columns, values[columns] / prices[columns], np.abs(values[columns]))
-            return rules.costs.of_trades(trades).total
+        placed = self._survey.conditions[row if self._fills == {"same_close"} else row - 1]
+        venue = Venue(quotes.date, self._data.prices.symbols, lambda at: Conditions(*(x[at] for x in placed)))
+
+        def cost_of(values: Floats, growth: float) -> float:
+            columns, equity = values.nonzero()[0], rules.cash * growth
+            trades = Trades(venue, columns, equity * values[columns] / prices[columns], prices[columns])
+            return rules.costs.of_trades(trades).total / equity
 
         return SwitchPoint(before * prices, after * prices, paid, float(after @ (quotes.mark - prices)), cost_of)
 
@@ -180,8 +196,13 @@ class Findings:
         gone: Mask = self._ruined & ~(self._returns <= -1).any(axis=0)
         if not (walk := walk_forward(self._returns, rows, rules, self._switch_point, gone, delay)):
             return None
-        growth, dates = _growth(walk.returns), self._dates(len(walk.returns) + 1)
-        hindsight = _growth(self._returns[-len(walk.returns) :, best])
+        days, risk_free = len(walk.returns), np.zeros(len(walk.returns))
+        for column in np.unique(walk.columns).tolist():
+            risk_free = np.where(
+                np.append(walk.columns[0], walk.columns[:-1]) == column, self._risk_free(column)[-days:], risk_free
+            )
+        growth, dates = _growth(walk.returns + risk_free), self._dates(days + 1)
+        hindsight = _growth(self._all_returns[-days:, best])
         held = np.append(np.nan, self._ran[walk.columns])
         curves = {"date": dates.astype("M8[ns]"), "trial": held, "growth": growth, "best_growth": hindsight}
         bars, columns, past_sharpes, costs = map(np.array, zip(*walk.choices, strict=True))
@@ -195,7 +216,7 @@ class Findings:
         solvent = int(np.count_nonzero(growth > 0))
         market = np.append(0, self._betas[walk.columns[:-1]]) * self._benchmark[-len(walk.returns) :]
         return WalkSummary(
-            curve=CurveStatistics.of(growth[: solvent + 1], self._per_year),
+            curve=CurveStatistics.of(growth[: solvent + 1], self._per_year, risk_free[:solvent]),
             skill=Gain.of((walk.returns - market)[:solvent]),
             first_date=dates[0].item(),
             switches=int(np.count_nonzero(np.diff(columns))),

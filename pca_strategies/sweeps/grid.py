@@ -1,6 +1,7 @@
 """A sweep's trials, every one of them checked before any prices are read."""
 
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,10 +14,12 @@ from ..config.document import Document
 from ..config.grid import with_values
 from ..config.plugins import Plugin
 from ..config.run import RiskPlugin, StrategyPlugin
-from ..config.settings import ExecutionSettings, PortfolioSettings, WindowSettings
+from ..config.settings import DATA_FILE, RATE_KEYS, ExecutionSettings, PortfolioSettings, WindowSettings
 from ..config.yaml_text import as_stored
 from ..data.frequency import Frequency
+from ..data.rates import RateSource, rate_sources
 from ..model.pca import FactorCount
+from ..paths import anchor
 from .cache import sharing_key
 from .walk_forward import WalkRules
 
@@ -50,6 +53,7 @@ class TrialGrid:
         first: the plan of the first trial.
         plugin_names: of every class that any trial runs.
         has_ordinary: whether any trial is of an ordinary strategy.
+        rates: the files and series of rates that any trial names.
     """
 
     def __init__(self, document: Document) -> None:
@@ -64,6 +68,8 @@ class TrialGrid:
         self.universes = list(config.universes)
         self.size = self.grid.size * len(self.universes)
         self.has_ordinary = False
+        self.rates: set[RateSource] = set()
+        self._heaviest = (0.0, 0)  # the largest fills that the settings suggest, and their combination
         self._by_fill: dict[object, int] = {}
         self.groups = self._check_all(document)
 
@@ -104,14 +110,24 @@ class TrialGrid:
             alike[key].append(combination)
             self._by_fill[type(plan.kind), plan.config.execution.fill] = combination
             self.plugin_names |= dict.fromkeys(plan.plugin_names())
+            for execution in (plan.config.execution, *(x.execution for x in plan.config.universes.values())):
+                self.rates.update(rate_sources(execution).values())
+            if (size := _size_of_fills(plan)) > self._heaviest[0]:
+                self._heaviest = size, combination
             self.has_ordinary |= plan.kind.reads_feeds
         with document.locating():
             self._planner.refuse_unused()
+        # The trial with the largest fills goes first on each universe, so that a question about impact comes early.
+        ordered = {key: sorted(own, key=lambda at: (at != self._heaviest[1], at)) for key, own in alike.items()}
         return [
-            TrialGroup(universe, *widest[key], [self.numbers_on(universe)[at] for at in sorted(combinations)])
+            TrialGroup(universe, *widest[key], [self.numbers_on(universe)[at] for at in ordered[key]])
+            for key in sorted(ordered, key=lambda key: ordered[key][0] != self._heaviest[1])
             for universe in self.universes
-            for key, combinations in alike.items()
         ]
+
+    def is_heaviest(self, trial: int) -> bool:
+        """Whether its settings suggest the largest fills of the grid."""
+        return (trial - 1) % self.grid.size == self._heaviest[1]
 
     def resolved_config(self, frequencies: Collection[Frequency] = ()) -> dict[str, Any]:
         """Plain values that give the same sweep from any folder, as `load_run` will read them."""
@@ -126,12 +142,21 @@ class TrialGrid:
         return as_stored(plain(resolved | {"sweep": axes, "walk_forward": walk.model_dump()}))
 
     def _named(self, value: Any, key: str = "") -> Any:
-        """`value`, with the full name of each class or file in it that stands for a plugin."""
+        """`value`, with the full name of each file of rates in it, and each class or file that stands for a plugin."""
         if isinstance(value, dict):
-            return {name: self._named(item, name) for name, item in value.items()}
+            return {name: self._named(item, str(name)) for name, item in value.items()}
         if isinstance(value, list):
             return [self._named(item, key) for item in value]
-        if isinstance(value, str | type) and value and str(key).rpartition(".")[2] in ("name", "method", "costs"):
+        if isinstance(value, str | os.PathLike) and key.startswith("execution.") and key.partition(".")[2] in RATE_KEYS:
+            return anchor(os.fspath(value), self._folder) if DATA_FILE.search(os.fspath(value)) else value
+        if isinstance(value, str | type) and value and key.rpartition(".")[2] in ("name", "method", "costs"):
             name = self._planner.loader.named(Plugin(name=value), self._folder).name
             return name if name in self.plugin_names else value
         return value
+
+
+def _size_of_fills(plan: Plan) -> float:
+    """Roughly, in money, where `impact` is not set."""
+    execution, rank = plan.config.execution, plan.settings.rank
+    per_name = rank.gross / rank.top_n / (2 if rank.sides == "both" else 1)
+    return execution.cash * per_name if execution.impact is None else 0.0

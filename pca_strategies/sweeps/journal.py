@@ -26,7 +26,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sweep (identity TEXT);
     CREATE TABLE IF NOT EXISTS deaths (trial INTEGER, reason TEXT);
     CREATE TABLE IF NOT EXISTS trials (
-        trial INTEGER PRIMARY KEY, error TEXT, statistics TEXT, returns BLOB, books BLOB
+        trial INTEGER PRIMARY KEY, error TEXT, statistics TEXT, returns BLOB, risk_free BLOB, books BLOB
     );
 """
 
@@ -42,9 +42,9 @@ class Journal:
         if isinstance(ending, Death):
             self._database.execute("INSERT INTO deaths VALUES (?, ?)", (ending.trial, ending.reason))
         else:
-            returns = ending.returns.astype("<f8").tobytes()
-            row = ending.trial, ending.error, json.dumps(ending.statistics), returns, ending.books
-            self._database.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?)", row)
+            arrays = (array.astype("<f8").tobytes() for array in (ending.returns, ending.risk_free))
+            row = ending.trial, ending.error, json.dumps(ending.statistics), *arrays, ending.books
+            self._database.execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def succeeded(self) -> set[int]:
         """The trials that need not be run again. One that failed may have only run out of memory."""
@@ -56,8 +56,10 @@ class Journal:
 
     def __getitem__(self, trial: int) -> Outcome:
         found = self._database.execute("SELECT * FROM trials WHERE trial = ?", (trial,)).fetchone()
-        _, error, statistics, returns, books = found
-        return Outcome(trial, error, json.loads(statistics), np.frombuffer(returns, "<f8"), books)
+        _, error, statistics, returns, risk_free, books = found
+        return Outcome(
+            trial, error, json.loads(statistics), np.frombuffer(returns, "<f8"), np.frombuffer(risk_free, "<f8"), books
+        )
 
 
 def check_folder(folder: Path, resume: bool) -> None:

@@ -15,7 +15,7 @@ class WalkSummary:
     """What choosing on the past alone earned.
 
     Attributes:
-        skill: the same, less the market's return while it held a trial that follows the market.
+        skill: the same, less interest, and less the market's return while it held a trial that follows the market.
         best_total_return: the winner's, on the same dates.
     """
 
@@ -71,6 +71,7 @@ class SweepSummary:
     days: int
     most_days: int
     periods_per_year: float
+    earns_interest: bool
     market_adjusted: int
     lost_workers: list[Death]
     winner: Winner | None

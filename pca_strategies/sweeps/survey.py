@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
+from ..costs.liquidity import Conditions, Liquidity, UsualVolumes
 from ..data.universe import LoadedUniverse
 from ..engine.benchmark import EqualWeighted
 from ..engine.events import Event
@@ -19,11 +20,13 @@ class Survey(NamedTuple):
     Attributes:
         benchmark: (bars,) its returns.
         quotes: those of the rows that were asked for.
+        conditions: of every symbol, on those rows and on the ones before them.
     """
 
     benchmark: Floats
     events: list[Event]
     quotes: dict[int, Quotes]
+    conditions: dict[int, Conditions]
 
     @classmethod
     def of(
@@ -32,11 +35,15 @@ class Survey(NamedTuple):
         """As an account with these `rules` would see them."""
         prices, nothing = data.prices, np.zeros(len(data.prices.symbols))
         tick_filter, equal_weighted = TickFilter(prices, max_move), EqualWeighted(len(nothing), rules)
-        survey = cls(np.zeros(len(prices.dates)), [], {})
+        survey = cls(np.zeros(len(prices.dates)), [], {}, {})
+        liquidity = Liquidity(prices, UsualVolumes(prices))
         for row, bar in enumerate(prices.bars()):
             quotes = tick_filter.read(bar, with_opens)
             survey.benchmark[row] = equal_weighted.follow(quotes, bar.members)
             survey.events.extend(quotes.events(nothing))
+            liquidity.record(quotes.returns)
+            if row in rows or row + 1 in rows:
+                survey.conditions[row] = liquidity.on_row(row, np.arange(len(nothing)))
             if row in rows:
                 survey.quotes[row] = quotes
         return survey if data.benchmark_returns is None else survey._replace(benchmark=data.benchmark_returns)

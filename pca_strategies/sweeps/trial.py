@@ -13,9 +13,10 @@ from ..arrays import Floats
 from ..backtest.data_facts import FaultEffects
 from ..backtest.plan import Plan
 from ..backtest.run import Backtest
+from ..backtest.verdict import check_impact
 from ..config.plugins import Plugin
 from ..data.universe import LoadedUniverse, UniverseSource
-from ..errors import JumpsError, UserError
+from ..errors import DataError, ImpactError, JumpsError, UserError
 from ..model.pca import FactorCount
 from ..model.solver.threads import OneBlasThread
 from ..pickling import pickled
@@ -46,8 +47,9 @@ class Outcome:
     Attributes:
         statistics: as a run has them, with `first_decision` in days since 1970.
         returns: (days,) from the day after it was ready to the universe's last. Ruin is -1, and 0 follows.
+        risk_free: (days,) the returns of its cash on those days, or empty if it earns none.
         books: what `unpack_books` reads.
-        question: set if the user must say what some jumps are, which stops the whole sweep.
+        question: set if the user must say what some jumps are, or whether to charge impact.
         seconds: how long it took.
     """
 
@@ -55,8 +57,9 @@ class Outcome:
     error: str = ""
     statistics: dict[str, float] = field(default_factory=dict)
     returns: Floats = field(default_factory=lambda: np.empty(0))
+    risk_free: Floats = field(default_factory=lambda: np.empty(0))
     books: bytes = b""
-    question: JumpsError | None = None
+    question: DataError | None = None
     seconds: float = 0.0
 
     def unpack_books(self, switches: int, symbols: int) -> Floats:
@@ -83,9 +86,9 @@ class TrialRunner:
         try:
             with OneBlasThread():
                 kept = self._backtest(job)
-        except JumpsError as error:
+        except (JumpsError, ImpactError) as error:
             return Outcome(
-                job.trial, str(error), question=JumpsError(f"universe {job.universe}: {error}", error.listing)
+                job.trial, str(error), question=type(error)(f"universe {job.universe}: {error}", *error.args[1:])
             )
         except (Exception, SystemExit) as error:
             return Outcome(job.trial, str(error) if isinstance(error, UserError) else repr(error))
@@ -107,19 +110,23 @@ class TrialRunner:
         recorder = Plugin.parse(
             {"name": _RECORDER, "bars": range(bars - 1 - back.start, bars - 1 - back.stop, -back.step)}
         )
-        record = backtest.play([recorder], parts=parts).analyzers[0]
+        record = backtest.run_cerebro([recorder], parts=parts).analyzers[0]
         daily = record.get_analysis()["daily"]
         first, statistics = backtest.statistics(record.strategy, daily)
         ready, faults = (
             job.plan.kind.first_ready(backtest, record.strategy, daily),
             FaultEffects.of(record.events, record.account),
         )
-        returns = np.zeros(bars - ready - 1)  # a strategy may stop its Cerebro early
-        earned = trading_period(daily, ready)["return"].to_numpy()[1:]
-        returns[: len(earned)] = earned.clip(min=-1)
+        if backtest.execution.impact is None:
+            check_impact(backtest.execution, statistics, backtest.capacity(record.strategy, daily, first))
+        live = trading_period(daily, ready)[1:]
+        returns, risk_free = np.zeros((2, bars - ready - 1))  # a strategy may stop its Cerebro early
+        returns[: len(live)] = live["return"].clip(lower=-1)
+        risk_free[: len(live)] = live["risk_free"].where(live["return"] > -1, 0)
         first_decision = float(data.prices.dates[first].astype(int))
         return {
             "statistics": statistics.figures() | vars(faults) | {"first_decision": first_decision},
             "returns": returns,
+            "risk_free": risk_free if risk_free.any() else np.empty(0),
             "books": zlib.compress(record.books.tobytes(), 1),
         }

@@ -11,7 +11,7 @@ from .summary import SweepSummary, WalkSummary, Winner
 
 CONFIDENT = 0.95
 _FAR_BEYOND_LUCK = 3.0  # a t-statistic that chance passes about one time in 700
-_COSTS = ("commission_bps", "slippage_bps", "borrow_bps", "margin_bps", "delisting_return")
+_COSTS = ("commission_bps", "slippage_bps", "impact", "borrow_bps", "margin_bps", "interest", "delisting_return")
 
 _HEADLINES = {
     "nothing": "There is no winner: every trial failed, was ruined, never traded or had too few common dates.",
@@ -66,17 +66,20 @@ def _evidence(summary: SweepSummary, winner: Winner) -> list[str]:
         )
     if walk := winner.walk:
         sentences.append(
-            f"Choosing on the past alone, from {walk.first_date}, {_outcome(walk, bool(summary.market_adjusted))}. "
+            f"Choosing on the past alone, from {walk.first_date}, {_outcome(walk, summary)}. "
             f"The winner, picked with hindsight, made {walk.best_total_return:+.1%} on those dates."
         )
     return sentences + [f"In the winner's run: {sentence}" for sentence in winner.faults.sentences()]
 
 
-def _outcome(walk: WalkSummary, market_adjusted: bool) -> str:
+def _outcome(walk: WalkSummary, summary: SweepSummary) -> str:
     gain = Gain(walk.curve.total_return, walk.curve.sharpe_t_stat)
     if not gain.total_return:
         return "stayed in cash"
-    return f"{gain.amount}. Less the market's return it {walk.skill}" if market_adjusted else str(gain)
+    left_out = [
+        what for what, is_so in (("interest", summary.earns_interest), ("the market", summary.market_adjusted)) if is_so
+    ]
+    return f"{gain.amount}. Beyond {' and '.join(left_out)} it {walk.skill}" if left_out else str(gain)
 
 
 def sweep_warnings(summary: SweepSummary, trial_grid: TrialGrid, errors: list[tuple[int, str]]) -> list[str]:

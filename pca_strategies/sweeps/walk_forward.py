@@ -35,14 +35,14 @@ class SwitchPoint(NamedTuple):
         before, after: (symbols,) its positions before and after its own trades, at the prices of a switch.
         paid: what those trades cost.
         earned_after: what it gains from then to the close.
-        cost_of: what it would pay for trades (symbols,) of these values.
+        cost_of: what it would pay for trades (symbols,) of these values, in an account that has grown by that factor.
     """
 
     before: Floats
     after: Floats
     paid: float
     earned_after: float
-    cost_of: Callable[[Floats], float]
+    cost_of: Callable[[Floats, float], float]
 
 
 class Choice(NamedTuple):
@@ -75,7 +75,7 @@ def walk_forward(
     The old trial's own trades on the bar of a switch are replaced by a trade to the new trial's book.
 
     Args:
-        returns: (bars, trials), with -1 for ruin.
+        returns: (bars, trials) in excess of interest, with -1 for ruin.
         switches: rows of `returns`, ascending.
         switch_point: gives that of a column on a row.
         gone: (trials,) those that were ruined before the first row.
@@ -97,7 +97,11 @@ def walk_forward(
             break
         if column != held:
             joined, left = switch_point(column, bar), None if held is None else switch_point(held, bar)
-            cost = joined.cost_of(joined.after - left.before if left else joined.after)
+            trades = joined.after
+            if not delay:  # its book was sized on its own equity at this close, and ours is sized on ours
+                trades = trades * (1 + earned[bar] + (left.paid if left else 0))
+                trades /= 1 + returns[bar, column] + joined.paid
+            cost = joined.cost_of(trades - left.before if left else trades, float((1 + earned[:bar]).prod()))
             earned[bar] += joined.earned_after - cost + (left.paid - left.earned_after if left else 0.0)
         earned[bar + 1 :], columns[bar:] = returns[bar + 1 :, column], column
         choices.append(Choice(bar, column, float(merits[column]), cost))

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, median_of_known
 from .recent_rows import RecentRows
 
-LIQUIDITY_DAYS = 21
 
-
-class Liquidity:
+class LiquidityFilter:
     """Takes one bar at a time. A limit of None lets everything pass."""
 
     def __init__(self, symbols: int, min_price: float | None, min_dollar_volume: float | None, bars: int) -> None:
@@ -26,8 +24,5 @@ class Liquidity:
         passing = self._last_close >= (self._min_price or 0)
         if self._min_dollar_volume is not None and volume is not None:
             self._traded.append(close * volume)
-            ascending = np.sort(self._traded.rows, axis=0)  # NaN sorts last; np.nanmedian is many times slower
-            known, columns = (~np.isnan(ascending)).sum(axis=0), np.arange(len(close))
-            median = (ascending[(known - 1) // 2, columns] + ascending[known // 2, columns]) / 2
-            passing &= median >= self._min_dollar_volume
+            passing &= median_of_known(self._traded.rows.T.copy()) >= self._min_dollar_volume
         return passing

@@ -44,7 +44,7 @@ class Window:
 
     def __init__(self, account: Account, data: WindowData, estimators: Estimators) -> None:
         self.date: datetime.date = account.bar.date
-        self._all_returns, self._all_closes, self._all_volumes, self.columns = data
+        self._all_returns, self._all_closes, self._all_volumes, self._all_money, self.columns = data
         self._account, self._statement, self._marks = account, account.statement, account.quotes.mark
         self.periods_per_year = account.rules.periods_per_year
         self._estimators, self._bar = estimators, account.bars
@@ -88,9 +88,22 @@ class Window:
     @cached_property
     def volumes(self) -> Floats:
         """(lookback, eligible) shares traded, NaN where missing."""
-        if self._all_volumes is None:
-            raise DataError("window.volumes was asked for, but the prices have no volumes. Add a volume column.")
-        return frozen(self._all_volumes.take(self.columns, axis=1))
+        return self._from_volumes("volumes", self._all_volumes)
+
+    @cached_property
+    def money_traded(self) -> Floats:
+        """(lookback, eligible) unadjusted close · volume, NaN where either is missing."""
+        return self._from_volumes("money_traded", self._all_money)
+
+    def _from_volumes(self, name: str, rows: Floats | None) -> Floats:
+        if rows is None:
+            raise DataError(f"window.{name} was asked for, but the prices have no volumes. Add a volume column.")
+        return frozen(rows.take(self.columns, axis=1))
+
+    @property
+    def equity(self) -> float:
+        """The account's value at today's close."""
+        return self._statement.equity
 
     @cached_property
     def sectors(self) -> Names:

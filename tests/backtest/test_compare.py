@@ -30,7 +30,7 @@ def test_runs_are_compared_on_their_common_dates(tmp_path):
 def test_the_interval_has_the_width_that_theory_gives():
     """Two series correlated at ρ differ in Sharpe ratio with a standard error of √(2 (1 - ρ) / years)."""
     returns = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 2520) / 100
-    row = _sharpe_differences(pd.DataFrame(np.cumprod(1 + returns, axis=0)), 252).iloc[0]
+    row = _sharpe_differences(pd.DataFrame(np.cumprod(1 + returns, axis=0)), 0, 252).iloc[0]
     assert row["high"] - row["low"] == pytest.approx(2 * 1.96 * np.sqrt(1 / 10), rel=0.12)
 
 

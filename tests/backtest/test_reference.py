@@ -51,6 +51,7 @@ def test_a_short_window_survives_the_bad_ticks(reference):
     config = {
         "universes": {"sp600": universe(reference, "sp600")},
         "strategy": {"lookback": 20, "max_gap": 0},
+        "execution": {"impact": 0},
         "analyzers": [],
     }
     assert ps.run(config)["sp600"].summary["final_equity"] == pytest.approx(384_239.52, abs=0.005)

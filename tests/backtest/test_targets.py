@@ -145,3 +145,10 @@ def test_a_cash_row_is_never_taken_for_the_ticker_cash(config):
     with pytest.raises(ps.DataError, match=r"as \$CASH"):
         ps.targets(config, {"CASH": 52_000})
     assert ps.targets(config, {"CASH": 2, "$CASH": 900})["a"].orders["order"].tolist() == [-6, -2, 16]
+
+
+def test_a_holding_whose_ticker_has_lost_its_zeros_is_found(tmp_path):
+    closes = clean_market(0, symbols=1).set_axis(["0700"], axis=1)
+    (100 * closes / closes.iloc[-1]).to_csv(tmp_path / "prices.csv")
+    config = {"universes": {"a": {"path": tmp_path / "prices.csv"}}, "strategy": {"name": Equal, "lookback": 20}}
+    assert ps.targets(config, {700: 50, "CASH": 0})["a"].orders.empty

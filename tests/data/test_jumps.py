@@ -176,3 +176,10 @@ def test_real_adjusted_closes_pass_and_the_same_with_splits_put_back_stop(refere
         closes.iloc[: 100 + 90 * column, 20 * column] *= ratio
     with pytest.raises(ps.DataError, match="look unadjusted"):
         ps.panel_cerebro(closes)
+
+
+def test_a_last_price_in_pence_is_no_takeover():
+    closes = clean_market(1, symbols=4)
+    closes.iloc[50, 0], closes.iloc[51:, 0] = 100 * closes.iloc[50, 0], np.nan
+    with pytest.raises(ps.DataError, match="change its unit.*S000"):
+        hold(closes)

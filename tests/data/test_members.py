@@ -132,7 +132,9 @@ def test_price_and_volume_filters_use_the_unadjusted_close(tmp_path):
     volumes.iloc[::9, 2] = np.nan
     long_table(quoted, adj_close=CLOSES, volume=volumes).to_csv(tmp_path / "prices.csv")
     strategy = SMALL | {"top_n": 1, "min_price": 140, "min_dollar_volume": 1.5e5}
-    result = ps.run({"universes": {"a": {"path": tmp_path / "prices.csv"}}, "strategy": strategy})["a"]
+    result = ps.run(
+        {"universes": {"a": {"path": tmp_path / "prices.csv"}}, "strategy": strategy, "execution": {"impact": 0}}
+    )["a"]
     passing = (quoted >= 140) & ((quoted * volumes).rolling(21, min_periods=1).median() >= 1.5e5)
     assert result.daily["eligible"][19:].tolist() == passing.sum(axis=1)[19:].tolist()
     assert result.quality["ineligible_price_or_volume"].sum() == (~passing[19:]).sum().sum() > 100

@@ -46,7 +46,13 @@ def yahoo(services):
 
 
 def run(symbols=SYMBOLS, **universe):
-    return ps.run({"universes": {"a": {"source": "yahoo", "symbols": symbols, **universe}}, "strategy": SMALL})["a"]
+    return ps.run(
+        {
+            "universes": {"a": {"source": "yahoo", "symbols": symbols, **universe}},
+            "strategy": SMALL,
+            "execution": {"impact": 0},
+        }
+    )["a"]
 
 
 def fetch(service, *symbols, until=None):
@@ -201,7 +207,13 @@ def test_an_index_downloads_those_who_were_members_at_the_time(yahoo):
     names = ["AAPL", "MSFT", "BRK-B", "TSLA", "XRX", "MRNA", "KO", "PG"]
     yahoo.bars = dict(zip(names, yahoo.bars.values(), strict=True))
     universe = {"source": "yahoo", "index": "sp500", "min_members_priced": 0}
-    config = {"universes": {"a": universe}, "strategy": SMALL, "start": "2021-02-01", "end": "2021-05-07"}
+    config = {
+        "universes": {"a": universe},
+        "strategy": SMALL,
+        "start": "2021-02-01",
+        "end": "2021-05-07",
+        "execution": {"impact": 0},
+    }
     result = ps.run(config)["a"]
     assert result.quality["symbol"].tolist() == ["AAPL", "BRK.B", "KO", "MSFT", "PG", "TSLA", "XRX"]
     assert result.daily.set_index("date")["eligible"][["2021-03-19", "2021-03-22"]].tolist() == [7, 6]

@@ -177,5 +177,7 @@ def test_the_expected_return_is_the_fitted_value_of_a_regression_on_the_vectors(
 
 def test_the_callers_blas_threads_are_left_as_they_were():
     with threadpool_limits(2):
+        before = [pool["num_threads"] for pool in threadpool_info()]
         RollingPCA(2).fit(factor_returns(np.random.default_rng(5), 20, 8), np.arange(8), 0)
-        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {2}
+        assert [pool["num_threads"] for pool in threadpool_info()] == before
+        assert 2 in before

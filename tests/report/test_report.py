@@ -160,6 +160,7 @@ def test_unusual_runs_have_reports(tmp_path, changes):
         "universes": {"toy": {"source": "simulated", "size": 30, "bars": 80}},
         "strategy": SMALL,
         "analyzers": "all",
+        "execution": {"impact": 0.5},
     }
     ps.run(config, tmp_path / "run", overrides=changes)
     assert (">Factor model<" in (tmp_path / "run/report.html").read_text()) == ("analyzers" not in changes)

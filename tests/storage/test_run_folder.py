@@ -16,7 +16,7 @@ def saved(tmp_path_factory):
     dirty_market(0).rename(columns={"S001": "NA", "S002": "0700"}).to_csv(folder / "prices.csv")
     universes = {
         "file": {"path": "prices.csv", "jumps": "real", "execution": {"borrow_bps": 9}},
-        "0700": {"source": "simulated", "size": 9, "bars": 30},
+        "0700": {"source": "simulated", "size": 9, "bars": 30, "execution": {"impact": 0.5}},
     }
     (folder / "config.yaml").write_text(json.dumps({"universes": universes, "strategy": SMALL, "start": "2015-02-02"}))
     return ps.run(folder / "config.yaml", folder / "run")
@@ -43,7 +43,7 @@ def test_the_files_and_their_columns(saved):
         return pd.read_parquet(saved.folder / f"file/{name}.parquet").columns.tolist()
 
     assert columns("weights") == ["date", "symbol", "weight"]
-    assert columns("fills") == ["date", "symbol", "shares", "price", "cost"]
+    assert columns("fills") == ["date", "symbol", "shares", "price", "cost", "commission", "slippage", "impact"]
     assert columns("eigen_stability") == ["date", "component", "eigenvalue", "rank", "similarity", "variance_share"]
     assert columns("implied_shocks")[:4] == ["date", "component", "0700", "NA"]
     assert set(saved["file"].implied_shocks.dtypes[2:].astype(str)) == {"float32"}
@@ -114,7 +114,13 @@ def test_params_come_back_as_they_were_whatever_they_are_called(tmp_path):
         "members": True,
     }
     strategy = SMALL | params | {"name": Dated, "sizes": {700: 0.5, "0700": 1}}
-    ps.run({"universes": {"a": {"source": "simulated", "size": 12, "bars": 30}}, "strategy": strategy}, tmp_path / "a")
+    ps.run(
+        {
+            "universes": {"a": {"source": "simulated", "size": 12, "bars": 30, "execution": {"impact": 0}}},
+            "strategy": strategy,
+        },
+        tmp_path / "a",
+    )
     ps.run(tmp_path / "a/config.yaml")
     assert SEEN[-1] == SEEN[-2] == [*params.values(), {700: 0.5, "0700": 1}]
 
@@ -129,7 +135,10 @@ class Lookalike(ps.analyzers.DailyAnalyzer):
 
 
 def test_a_users_table_may_have_the_name_of_one_of_ours_and_no_report_loses_a_run(tmp_path, monkeypatch, caplog):
-    config = {"universes": {"a": {"source": "simulated", "size": 12, "bars": 30}}, "strategy": SMALL}
+    config = {
+        "universes": {"a": {"source": "simulated", "size": 12, "bars": 30, "execution": {"impact": 0}}},
+        "strategy": SMALL,
+    }
     ps.run(config | {"analyzers": [Lookalike]}, tmp_path / "named")
     assert "risk_forecast" in (tmp_path / "named/report.html").read_text(encoding="utf-8")
     assert ps.load_run(tmp_path / "named")["a"].attribution["mine"].tolist() == ["1", "two", "3.0"]

@@ -149,7 +149,9 @@ def test_the_window_shows_the_past_of_the_eligible_symbols_and_keeps_showing_it(
         "sectors": tmp_path / "sectors.csv",
         "extra": {"value": tmp_path / "value.csv"},
     }
-    result = ps.run({"universes": {"a": files}, "strategy": SMALL | {"name": Keeper}, "analyzers": []})["a"]
+    result = ps.run(
+        {"universes": {"a": files}, "strategy": SMALL | {"name": Keeper}, "analyzers": [], "execution": {"impact": 0}}
+    )["a"]
 
     window, past = windows[11], closes.iloc[11:31, 1:]
     assert (window.date, window.symbols.tolist()) == (past.index[-1].date(), past.columns.tolist())

@@ -143,6 +143,22 @@ class Flat(ps.TradingCost):
         return self.answer
 
 
+class Clashing(ps.Signal):
+    def __init__(self, direction=1): ...
+
+    def score(self, window): ...
+
+
+class Short(ps.Constructor):
+    def weights(self, scores, window):
+        return scores[:2]
+
+
+class Meddling(ps.TradingCost):
+    def charge(self, trades):
+        return np.multiply(trades.shares, 0, out=trades.shares)
+
+
 class Riskless(ps.RiskEstimator):
     def fit(self, returns):
         return ps.RiskModel(returns.T, np.zeros(returns.shape[1]))
@@ -152,6 +168,9 @@ class Riskless(ps.RiskEstimator):
     ("changes", "message"),
     [
         ({"risk.bar": 3}, "risk.bar: unknown setting. Did you mean 'bars'"),
+        ({"strategy": Clashing}, "takes 'direction', which is a setting of every strategy"),
+        ({"portfolio.method": Short}, r"Short.weights returned shape \(2,\)"),
+        ({"execution.costs": Meddling}, "read-only"),
         ({"risk": Riskless}, "Riskless.fit must return.*above zero"),
         ({"risk": "parts.py:Custody"}, "not a subclass of ps.RiskEstimator"),
         ({"portfolio.method": "rnak"}, "Did you mean 'rank'"),

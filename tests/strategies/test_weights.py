@@ -86,3 +86,12 @@ def test_the_param_next_open_needs_opens():
     cerebro.addstrategy(ps.PCAMomentum, **SMALL, fill="next_open")
     with pytest.raises(ps.DataError, match="have no opens"):
         cerebro.run()
+
+
+@pytest.mark.parametrize(("unit", "bars", "symbols"), [(0.01, 9, 4), (10, 1, 4), (10, 1, 1)])
+@pytest.mark.parametrize("rule", ["by symbol", "held"])
+def test_a_lone_holding_is_kept_through_a_slip_or_a_tick_that_makes_it_ineligible(unit, bars, symbols, rule):
+    closes = clean_market(0, symbols)
+    closes.iloc[30 : 30 + bars, 0] *= unit
+    strategy = giving(lambda window: window.held if rule == "held" and window.equity != 1e6 else {"S000": 0.5})
+    assert backtest(closes, strategy, False).daily["gross_exposure"][20:].min() > 0.4

@@ -37,7 +37,9 @@ def config(tmp_path):
         "analyzers": "all",
         "sweep": grid,
     }
-    (tmp_path / "config.yaml").write_text(json.dumps(values | {"walk_forward": {"train": 50, "test": 20}}))
+    (tmp_path / "config.yaml").write_text(
+        json.dumps(values | {"execution": {"impact": 0.5}, "walk_forward": {"train": 50, "test": 20}})
+    )
     return tmp_path / "config.yaml"
 
 

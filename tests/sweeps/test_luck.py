@@ -67,7 +67,7 @@ def test_overfitting_is_even_odds_on_noise_and_nil_with_one_good_trial():
 
 
 def point(before, after, paid, rate):
-    return SwitchPoint(np.array(before), np.array(after), paid, 0.0, lambda trades: rate * np.abs(trades).sum())
+    return SwitchPoint(np.array(before), np.array(after), paid, 0.0, lambda trades, _: rate * np.abs(trades).sum())
 
 
 def test_a_walk_forward_worked_on_paper():
@@ -117,7 +117,7 @@ def test_the_walk_forward_is_what_a_backtest_that_made_those_choices_earns(tmp_p
     config = swept.config_of(1) | {"strategy": SMALL | {"name": Switching}, "start": choices.index[0]}
     real, joined = ps.run(config)["only"].daily.set_index("date"), swept["only"].walk_forward.set_index("date")
     gaps = (joined["growth"].pct_change() - real["return"]).dropna()
-    assert gaps[joined["trial"].diff() != 0].abs().max() < (1e-5 if fill == "same_close" else 1e-8)
+    assert gaps[joined["trial"].diff() != 0].abs().max() < 1e-8
     assert gaps.abs().max() < 5e-4  # for a bar after a switch, orders were sized by the other trial's equity
 
 

@@ -1,6 +1,6 @@
 """Small tables that are not prices, such as sectors, holdings and index members."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -75,3 +75,8 @@ def read_columns(
 def symbol_key(symbol: str) -> str:
     """What two spellings of one symbol have in common: BRK.B, BRK-B and brk/b are the same."""
     return symbol.strip().upper().translate(str.maketrans("./ ", "---"))
+
+
+def by_number(symbols: Iterable[str]) -> dict[int, str]:
+    """Those that are all digits. The number 700 is the ticker 700 or, if there is none, 0700."""
+    return {int(symbol): symbol for symbol in sorted(symbols, key=len, reverse=True) if symbol.isdecimal()}

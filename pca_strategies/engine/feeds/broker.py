@@ -9,9 +9,10 @@ import numpy as np
 
 from ...arrays import Floats, Mask
 from ...costs.model import NO_CHARGES, Charges
-from ...data.prices import Bar, Prices
+from ...data.prices import Bar
 from ..close_outs import Delistings, liquidation
 from ..events import Event
+from ..market_data import MarketData
 from ..rules import Rules
 from .feed import symbol_feeds
 from .orders import AT_MARKET, OrderAccount
@@ -59,15 +60,17 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
 
     pending: deque[Any]
 
-    def __init__(self, feeds: list[Any], prices: Prices, rules: Rules, max_move: float) -> None:
+    def __init__(self, feeds: list[Any], data: MarketData, rules: Rules) -> None:
         super().__init__()
         self.opens_on = datetime.date.min
         self.margin_calls = self.early_orders = self.outside_orders = 0
-        self._terms = feeds, prices, rules, max_move
-        self._prices, self._costs, self._delistings = prices, rules.costs, Delistings(rules)
+        self._terms = feeds, data, rules
+        self._prices, self._costs, self._delistings = data.prices, rules.costs, Delistings(rules)
         self.setcash(rules.cash)
         # Backtrader's own slippage moves the price and is clamped to the bar, so ours is charged as commission.
         self.setcommission(commission=rules.costs.flat_rate, percabs=True)
+        if rules.max_participation:
+            self.set_filler(self._shares_allowed)
 
     def open_account(self, strategy: bt.Strategy) -> FeedsAccount:
         """The account of the one strategy that trades here."""
@@ -86,14 +89,20 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         """Settle one bar."""
         account, before = self._account, self._account.statement
         resting = self._screen_orders()
-        holding_costs = NO_CHARGES if before.ruined else self._costs.of_holdings(before.carried_into(account.quotes))
-        self.cash -= holding_costs.total
+        holding_costs = (
+            NO_CHARGES
+            if before.ruined
+            else self._costs.of_holdings(before.carried_into(account.quotes, account.symbols))
+        )
+        interest = 0.0 if before.ruined else before.cash * account.risk_free
+        self.cash += interest - holding_costs.total
+        self._money_left: dict[int, float] = {}
         self._execute_pending(account.credit_needed())
         self.pending.extend(resting)
         close_outs = [] if before.ruined else self._delistings.check(account.held(), account.quotes)
         self.cash += sum(event.amount for event in close_outs if event.kind == "resumed")
         self._close_out([event for event in close_outs if event.kind == "delisted"])
-        self._finish(holding_costs, close_outs)
+        self._finish(holding_costs, close_outs, interest)
 
     def trade_at_close(self, orders: Floats) -> None:
         """Fill `orders` (symbols,), in shares to buy, on the bar that has just been settled."""
@@ -101,9 +110,20 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         columns = [*np.flatnonzero(orders < 0).tolist(), *np.flatnonzero(orders > 0).tolist()]
         trades = [(column, orders[column], account.quotes.close[column]) for column in columns]
         self._execute_at_once(trades, account.credit_needed(), histnotify=True)
-        self._finish(account.statement.holding_costs, list(account.statement.close_outs))
+        self._finish(account.statement.holding_costs, list(account.statement.close_outs), account.statement.interest)
         while order := self.get_notification():
             self._owner._addnotification(order)
+
+    def _shares_allowed(self, order: Any, price: float, _ago: int) -> float:
+        """Backtrader's hook for partial fills. All of a symbol's orders on one bar share its limit."""
+        wanted, column = abs(float(order.executed.remsize)), self._account.column_of(order)
+        if "close_out" in order.info:
+            return wanted
+        if column not in self._money_left:
+            self._money_left[column] = float(self._account.most_money(np.array([column]))[0])
+        shares = min(wanted, max(self._money_left[column], 0) / price)
+        self._money_left[column] -= shares * price
+        return shares
 
     def _screen_orders(self) -> list[Any]:
         """Begin the bar, cancel the orders that it cannot fill, and take out and return those that must wait."""
@@ -127,11 +147,11 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
                 resting.append(order)
         return resting
 
-    def _finish(self, holding_costs: Charges, close_outs: list[Event]) -> None:
+    def _finish(self, holding_costs: Charges, close_outs: list[Event], interest: float) -> None:
         """Charge the fills what Backtrader's commission has not, end a ruined account, and write the statement."""
         account = self._account
         fills, commissions = account.take_fills()
-        trading_costs = self._costs.of_trades(fills.as_trades(account.bar.date))
+        trading_costs = self._costs.of_trades(fills.as_trades(account.venue))
         self.cash -= trading_costs.total - float(commissions.sum())
         if self._revalue() <= 0:
             for order in list(self.pending):
@@ -139,7 +159,7 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
             self._close_out(losses := liquidation(account.held(), account.quotes))
             self._revalue()
             close_outs += losses
-        account.write_statement(fills, trading_costs, holding_costs, close_outs)
+        account.write_statement(fills, trading_costs, holding_costs, close_outs, interest)
 
     def _revalue(self) -> float:
         self.get_value(datas=[])  # with no argument it only repeats its last answer
@@ -167,6 +187,8 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
             place, feed = self.buy if shares > 0 else self.sell, self._account.feeds[column]
             place(self._owner, feed, abs(shares), price, exectype=bt.Order.Historical, _checksubmit=False, **options)
         self._execute_pending(credit)
+        for order in list(self.pending):  # what `max_participation` has left of it
+            self.cancel(order)
         self.pending = waiting
 
     def _execute_pending(self, credit: float) -> None:
@@ -176,13 +198,13 @@ class FeedsBroker(bt.brokers.BackBroker):  # type: ignore[misc]
         self.cash -= credit
 
 
-def build_feeds(prices: Prices, rules: Rules, max_move: float, trades_weights: bool) -> bt.Cerebro:
+def build_feeds(data: MarketData, rules: Rules, trades_weights: bool) -> bt.Cerebro:
     """A Cerebro with a feed per symbol and our broker, and no strategy yet."""
     # In runonce mode, an indicator on a feed that is shorter than its period fails.
     cerebro = bt.Cerebro(stdstats=False, runonce=trades_weights)
-    feeds = symbol_feeds(prices, max_move)
-    for symbol, feed in zip(prices.symbols, feeds, strict=True):
+    feeds = symbol_feeds(data.prices, data.max_move)
+    for symbol, feed in zip(data.prices.symbols, feeds, strict=True):
         if feed is not None:
             cerebro.adddata(feed, symbol)
-    cerebro.setbroker(FeedsBroker(feeds, prices, rules, max_move)).set_checksubmit(not trades_weights)
+    cerebro.setbroker(FeedsBroker(feeds, data, rules)).set_checksubmit(not trades_weights)
     return cerebro

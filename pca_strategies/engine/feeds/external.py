@@ -19,6 +19,7 @@ from ...data.calendar import StrayDates
 from ...data.frequency import Frequency
 from ...data.prices import Bar, Prices
 from ...errors import DataError, StrategyError
+from ..market_data import MarketData
 from ..rules import Rules
 from .orders import OrderAccount
 
@@ -45,9 +46,11 @@ class ExternalAccount(OrderAccount):
         frequency = _frequency(strategy.datas)
         universe = Prices(np.empty(0, "datetime64[D]"), symbols, np.empty((0, len(names))), frequency=frequency)
         # The user's broker decides the costs, and closes nothing out.
-        rules = Rules.of(ExecutionSettings(fill="next_close", delist_after=sys.maxsize), frequency)
+        rules = Rules.of(ExecutionSettings(fill="next_close", delist_after=sys.maxsize), universe)
         rules = replace(rules, cash=strategy.broker.getvalue())
-        super().__init__(strategy, [strategy.datas[at] for at in order], universe, rules, WindowSettings().max_move)
+        super().__init__(
+            strategy, [strategy.datas[at] for at in order], MarketData(universe, WindowSettings().max_move), rules
+        )
         self._weekdays_only = np.ones(len(names), dtype=bool)  # the feeds that have had no bar at a weekend
         self._lengths = np.zeros(len(names), dtype=np.intp)  # of the feeds when the last date was closed
         self._closed: datetime.date | None = None
@@ -61,7 +64,7 @@ class ExternalAccount(OrderAccount):
             if bar := self._whole_bar():
                 self._deliver(bar)
                 fills, commissions = self.take_fills()
-                self.write_statement(fills, Charges.of({"commission": commissions}), NO_CHARGES, [])
+                self.write_statement(fills, Charges.of({"commission": commissions}), NO_CHARGES, [], 0.0)
                 self._read_own_orders()
                 self._check_prices()
             # On a tick when its feed is silent, an order at the close notes the old close, and later fills at it.

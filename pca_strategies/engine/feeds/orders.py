@@ -8,11 +8,10 @@ import numpy as np
 
 from ...arrays import Floats, read_only
 from ...costs.model import Charges
-from ...data.prices import Prices
 from ...errors import StrategyError
 from ..account import Account
 from ..events import Event
-from ..quotes import TickFilter
+from ..market_data import MarketData
 from ..rules import Rules
 from ..statement import Fills, Statement
 
@@ -28,10 +27,8 @@ class OrderAccount(Account):
 
     fills_in_parts = True
 
-    def __init__(
-        self, strategy: bt.Strategy, feeds: list[Any], universe: Prices, rules: Rules, max_move: float
-    ) -> None:
-        super().__init__(universe, rules, TickFilter(universe, max_move))
+    def __init__(self, strategy: bt.Strategy, feeds: list[Any], data: MarketData, rules: Rules) -> None:
+        super().__init__(data, rules)
         self.feeds = feeds
         self._strategy, self._broker = strategy, strategy.broker
         self._column_of = {id(feed): column for column, feed in enumerate(feeds)}
@@ -88,11 +85,11 @@ class OrderAccount(Account):
         return Fills(columns.astype(np.intp), shares, prices), commissions
 
     def write_statement(
-        self, fills: Fills, trading_costs: Charges, holding_costs: Charges, close_outs: list[Event]
+        self, fills: Fills, trading_costs: Charges, holding_costs: Charges, close_outs: list[Event], interest: float
     ) -> None:
         """Record the bar, with the positions, the cash and the equity that the broker has now."""
         balances = read_only(self.held()), self._broker.getcash(), self._broker.getvalue()
-        self.statement = Statement(*balances, fills, trading_costs, holding_costs, close_outs)
+        self.statement = Statement(*balances, fills, trading_costs, holding_costs, close_outs, interest)
 
     def _check(self, order: Any) -> None:
         symbol = self.symbols[self.column_of(order)]

@@ -1,17 +1,16 @@
 """The account of the panel engine, and the broker that shows it to Backtrader."""
 
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import backtrader as bt
 import numpy as np
 
 from ...arrays import Floats
-from ...data.prices import Bar, Prices
+from ...data.prices import Bar
 from ...errors import StrategyError
 from ..account import Account
 from ..book import Book
-from ..quotes import TickFilter
+from ..market_data import MarketData
 from ..rules import Rules
 from ..statement import Fills
 from .feed import PanelFeed
@@ -24,41 +23,45 @@ PER_SYMBOL_ANALYZERS = tuple(
 class PanelAccount(Account):
     """Fills yesterday's orders at today's prices, and keeps the book."""
 
-    def __init__(self, prices: Prices, rules: Rules, tick_filter: TickFilter) -> None:
-        super().__init__(prices, rules, tick_filter)
-        self._book = Book(len(prices.symbols), rules)
-        self._open_orders = self._no_orders = np.zeros(len(prices.symbols))
+    def __init__(self, data: MarketData, rules: Rules) -> None:
+        super().__init__(data, rules)
+        self._book = Book(len(self.symbols), rules)
+        self._open_orders = self._no_orders = np.zeros(len(self.symbols))
 
     def advance(self, bar: Bar) -> None:
         """Settle `bar`. An order for a symbol that has no price on it is cancelled."""
         self._deliver(bar)
         orders, self._open_orders = self._open_orders, self._no_orders
-        self.statement = self._book.settle(self.quotes, self._fills(orders))
+        self.statement = self._book.settle(self.quotes, self.venue, self._fills(orders), self.risk_free)
 
     def _fills(self, orders: Floats) -> Fills:
         prices = self._fill_prices()
         filled = ((orders != 0.0) & (prices > 0.0)).nonzero()[0]
-        return Fills(filled, orders[filled], prices[filled])
+        shares, prices = orders[filled], prices[filled]
+        if self.rules.max_participation and len(filled):
+            most = self.most_money(filled) / prices
+            shares = shares.clip(-most, most)
+        return Fills(filled, shares, prices)
 
     def _send(self, orders: Floats) -> None:
         self._open_orders = orders
 
     def _fill_now(self, orders: Floats) -> None:
-        self.statement = self._book.trade_at_close(self.quotes, self._fills(orders))
+        self.statement = self._book.trade_at_close(self.quotes, self.venue, self._fills(orders))
 
 
 class PanelBroker(bt.BrokerBase):  # type: ignore[misc]
     """Shows a `PanelAccount` to Backtrader as a broker."""
 
-    def __init__(self, feed: PanelFeed, rules: Rules, new_filter: Callable[[], TickFilter]) -> None:
+    def __init__(self, feed: PanelFeed, data: MarketData, rules: Rules) -> None:
         super().__init__()
-        self._feed, self._rules, self._new_filter = feed, rules, new_filter
+        self._feed, self._data, self._rules = feed, data, rules
         self.startingcash = rules.cash
         self.start()
 
     def start(self) -> None:
         """Open a new account, so that a Cerebro can be run again."""
-        self.account = PanelAccount(self._feed.prices, self._rules, self._new_filter())
+        self.account = PanelAccount(self._data, self._rules)
         self._bars = self._feed.prices.bars()
 
     def next(self) -> None:
@@ -115,8 +118,8 @@ def needs_feeds(what: str) -> StrategyError:
     )
 
 
-def build_panel(prices: Prices, rules: Rules, new_filter: Callable[[], TickFilter]) -> bt.Cerebro:
+def build_panel(data: MarketData, rules: Rules) -> bt.Cerebro:
     """A Cerebro with the panel feed and broker, and no strategy yet."""
     cerebro = bt.Cerebro(stdstats=False)
-    cerebro.setbroker(PanelBroker(cerebro.adddata(PanelFeed(prices), "panel"), rules, new_filter))
+    cerebro.setbroker(PanelBroker(cerebro.adddata(PanelFeed(data.prices), "panel"), data, rules))
     return cerebro

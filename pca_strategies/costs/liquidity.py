@@ -1,0 +1,118 @@
+"""How volatile each symbol has been, and how much of it usually trades: what the cost of size depends on."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..arrays import Floats, Indices, median_of_known
+from ..data.prices import Prices
+
+BARS_KEPT = 128
+"""How far back `Liquidity.at` may be asked."""
+
+_THIN = 0.1  # a symbol with no volume is taken to trade as little as this quantile of the others
+
+
+class Conditions(NamedTuple):
+    """For some symbols on some bars.
+
+    Attributes:
+        volatility: the standard deviation of the last 63 returns, per bar.
+        usual_volume: the median money traded over the last 21 bars. NaN if no symbol has had a volume yet.
+    """
+
+    volatility: Floats
+    usual_volume: Floats
+
+
+class UsualVolumes:
+    """The median money traded over those of the last bars that have some. It is worked out only where it is wanted."""
+
+    def __init__(self, prices: Prices) -> None:
+        self._prices, self._bars = prices, prices.frequency.volume_bars
+
+    def at(self, rows: Indices, columns: Indices) -> Floats:
+        """(cells,) for ascending `rows` (cells,) and their `columns`. A symbol with none counts as thinly traded."""
+        medians = self._medians(rows, columns)
+        for row in np.unique(rows[np.isnan(medians)]).tolist():
+            medians[(rows == row) & np.isnan(medians)] = self._thin(row)
+        return medians
+
+    def _medians(self, rows: Indices, columns: Indices) -> Floats:
+        if self._prices.volumes is None or not len(rows):
+            return np.full(len(rows), np.nan)
+        first = int(rows[0]) - self._bars + 1
+        span = slice(max(first, 0), int(rows[-1]) + 1)
+        money = np.full((len(self._prices.symbols), span.stop - first), np.nan)
+        money[:, span.start - first :] = (self._prices.volumes[span] * self._prices.quoted_closes[span]).T
+        money[~((money > 0) & (money < np.inf))] = np.nan
+        return median_of_known(sliding_window_view(money, self._bars, axis=1)[columns, rows - rows[0]])
+
+    def _thin(self, row: int) -> float:
+        """From the latest bar on which any symbol had a usual volume."""
+        columns = np.arange(len(self._prices.symbols))
+        for earlier in range(row, -1, -self._bars):
+            others = self._medians(np.full(len(columns), earlier), columns)
+            if len(others := others[~np.isnan(others)]):
+                return float(np.quantile(others, _THIN))
+        return np.nan
+
+
+class AllUsualVolumes(UsualVolumes):
+    """The same, worked out for every symbol a block of bars at a time. It is quicker for those who ask on every bar."""
+
+    def __init__(self, prices: Prices) -> None:
+        super().__init__(prices)
+        self._panel, self._done = np.empty(prices.closes.shape), 0
+
+    def at(self, rows: Indices, columns: Indices) -> Floats:
+        while len(rows) and self._done <= rows[-1]:
+            block = self._panel[self._done : self._done + BARS_KEPT]
+            cells = np.indices(block.shape).reshape(2, -1)
+            block[:] = self._medians(cells[0] + self._done, cells[1]).reshape(block.shape)
+            self._done += len(block)
+        medians: Floats = self._panel[rows, columns]
+        return super().at(rows, columns) if np.isnan(medians).any() else medians
+
+
+class Liquidity:
+    """Takes the books' returns one bar at a time."""
+
+    def __init__(self, prices: Prices, volumes: UsualVolumes) -> None:
+        self.symbols, self._volumes, self._span = prices.symbols, volumes, prices.frequency.volatility_bars
+        self._bars, self._ring = 0, self._span + BARS_KEPT + 2
+        self._sums = np.zeros((self._ring, 2, len(prices.symbols)))  # of returns and their squares, before each bar
+        real = np.vstack([~np.isnan(prices.close_before), ~np.isnan(prices.closes)])
+        self._first_return = real.argmax(axis=0)  # the row after each symbol's first price
+
+    def record(self, returns: Floats) -> None:
+        """Add the next bar's (symbols,)."""
+        before, self._bars = self._sums[self._bars % self._ring], self._bars + 1
+        after = self._sums[self._bars % self._ring]
+        np.add(before[0], returns, out=after[0])
+        np.add(before[1], returns * returns, out=after[1])
+
+    def at(self, rows: Indices, columns: Indices) -> Conditions:
+        """As they were at the close of each of the ascending `rows` (cells,), for its symbol in `columns`."""
+        volatility = self._volatility(rows, columns)
+        everyone = np.arange(len(self.symbols))
+        for row in np.unique(rows[np.isnan(volatility)]).tolist():  # one that has just listed is taken to be typical
+            others = self._volatility(np.full(len(everyone), row), everyone)
+            volatility[(rows == row) & np.isnan(volatility)] = (
+                np.median(others[others > 0]) if (others > 0).any() else 0
+            )
+        return Conditions(volatility, self._volumes.at(rows, columns))
+
+    def on_row(self, row: int, columns: Indices) -> Conditions:
+        """The same for one bar."""
+        return self.at(np.full(len(columns), row), columns)
+
+    def _volatility(self, rows: Indices, columns: Indices) -> Floats:
+        first = np.maximum(rows + 1 - self._span, self._first_return[columns])
+        count = np.where(rows > first, rows + 1.0 - first, np.nan)
+        sums, width = self._sums.ravel(), len(self.symbols)
+        end, start = ((at % self._ring) * (2 * width) + columns for at in (rows + 1, first))
+        total, squares = sums[end] - sums[start], sums[end + width] - sums[start + width]
+        deviation: Floats = np.sqrt(np.maximum(squares - total * total / count, 0) / (count - 1))
+        return deviation

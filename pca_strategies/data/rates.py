@@ -1,0 +1,180 @@
+"""Rates that a config gives as files or FRED series: slippage and borrow fees by symbol, and interest on cash."""
+
+import datetime
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..arrays import Floats, Names
+from ..config.settings import MAX_BASIS_POINTS, ExecutionSettings
+from ..config.universes import ReadOptions
+from ..errors import DataError, some_of
+from .files import read_series
+from .files.dates import read_dates
+from .files.headers import field_of, plain
+from .files.lists import SYMBOL_HEADERS, find_columns, read_lines, symbol_key
+from .files.numbers import read_numbers
+from .files.text import cells_of, delimiter_of
+from .prices import RateTable
+from .sources import EARLIEST, download_levels
+
+_OTHERS = ("*", "default")  # in place of a symbol: the rate of all that are not listed
+_SMALLEST_BPS = 0.05  # a file with none above this holds fractions
+_SURELY_PERCENT, _SURELY_FRACTION = 1.0, 0.2
+_FRED_RATE = re.compile(r"DGS\w+|DTB\w+|TB\dMS|GS\d+M?|DFF|FEDFUNDS|EFFR|SOFR\w*|IR[03]T\w+")
+_SAYS_PERCENT = re.compile(r"%|percent|per cent|pct", re.IGNORECASE)
+_LONGEST_SILENCE_DAYS = 100
+
+
+class RateSource(NamedTuple):
+    """A setting that names a file or a FRED series. `unit` is bps, or the `interest_unit`."""
+
+    name: str
+    is_file: bool
+    unit: str | None
+
+
+def rate_sources(execution: ExecutionSettings) -> dict[str, RateSource]:
+    """By their keys."""
+    sources = {key: RateSource(path, True, "bps") for key, path in execution.files.items()}
+    if isinstance(execution.interest, str):
+        sources["interest"] = RateSource(execution.interest, "interest" in sources, execution.interest_unit)
+    return sources
+
+
+def read_rates(sources: Iterable[RateSource], symbols: Names, last: datetime.date) -> dict[object, RateTable]:
+    """Each source's table, for a universe of those `symbols` whose prices end on `last`."""
+    return {x: _by_symbol(x.name, symbols) if x.unit == "bps" else _interest(x, last) for x in set(sources)}
+
+
+def _by_symbol(path: str, symbols: Names) -> RateTable:
+    lines = read_lines(path)
+    at, headers = _header(lines, path)
+    if any(field_of(name) == "date" for name in headers) and not any(field_of(name) == "symbol" for name in headers):
+        table = read_series(path, ReadOptions())
+    else:
+        table = _long_table(lines[at:], headers, path)
+    known = table.stack(future_stack=True).dropna().to_numpy(float)
+    if not len(known) or known.min() < 0 or known.max() > MAX_BASIS_POINTS:
+        raise DataError(f"{path} must hold basis points from 0 to {MAX_BASIS_POINTS:,}. Correct it.")
+    if 0 < known.max() < _SMALLEST_BPS:
+        raise DataError(f"{path} has no rate above {known.max():g}. Write basis points, in which 0.04% is 4.")
+    spellings = {symbol_key(str(name)): name for name in table} | {name: name for name in table}
+    rates = table.ffill().reindex(columns=[spellings.get(x) or spellings.get(symbol_key(x)) for x in symbols])
+    values = rates.to_numpy(float)
+    if others := [name for name in table if str(name).lower() in _OTHERS and name not in symbols]:
+        values = np.where(np.isnan(values), table[others[:1]].ffill().to_numpy(float), values)
+    return RateTable(path, table.index.to_numpy().astype("datetime64[D]"), values * 1e-4)
+
+
+def _header(lines: list[str], path: str) -> tuple[int, list[str]]:
+    """The first line that names a column of dates or of symbols, and its cells."""
+    for at, line in enumerate(lines):
+        cells = cells_of(line, delimiter_of(line))
+        if len(cells) > 1 and any(field_of(cell) in ("date", "symbol") for cell in cells):
+            return at, cells
+    raise DataError(f"{path} needs a header, such as symbol,bps for a cost or date,rate for interest. Add one.")
+
+
+def _long_table(lines: list[str], headers: list[str], path: str) -> pd.DataFrame:
+    """Dates × symbols, from the columns symbol and rate. With no column of dates, it has one row from the earliest."""
+    dated = [name for name in headers if field_of(name) == "date"]
+    header = _rate_header(headers, path)
+    wanted = {"symbol": f"{SYMBOL_HEADERS} symbols tickers", "rate": plain(header)}
+    if dated:
+        wanted["date"] = plain(dated[0])
+    if (rows := find_columns(lines, wanted)) is None:
+        raise DataError(f"{path} needs a column headed symbol. Add one.")
+    rows = rows[rows["symbol"] != ""]
+    if _SAYS_PERCENT.search(header) or rows["rate"].str.contains("%").any():
+        raise DataError(f"{path} is in percent. Write basis points, in which 0.04% is 4.")
+    rows = rows.assign(
+        rate=_numbers(rows["rate"], path), date=_dates(rows["date"], path) if dated else np.datetime64(EARLIEST)
+    )
+    rows = rows.dropna().drop_duplicates()
+    if (twice := rows["symbol"][rows.duplicated(["date", "symbol"])]).size:
+        raise DataError(f"{path} has two different rates for {some_of(twice.unique())}. Keep one.")
+    return rows.pivot(index="date", columns="symbol", values="rate")
+
+
+def _rate_header(headers: list[str], path: str) -> str:
+    others = [name for name in headers if plain(name) and field_of(name) not in ("date", "symbol")]
+    if len(others) != 1:
+        raise DataError(f"{path} must have one column of rates, not {len(others)}: {some_of(others)}. Delete the rest.")
+    return others[0]
+
+
+def _numbers(cells: "pd.Series[str]", path: str) -> Floats:
+    try:
+        return read_numbers([pa.chunked_array([list(cells)], pa.string())], None, False)[0]
+    except DataError as error:
+        raise DataError(f"{path}: {str(error).partition(' Set `')[0]} Write plain numbers, such as 4.5.") from None
+
+
+def _dates(cells: "pd.Series[str]", path: str) -> "np.ndarray[tuple[int, ...], np.dtype[np.datetime64]]":
+    try:
+        stamps = read_dates(pa.chunked_array([list(cells)], pa.string()), ReadOptions())
+    except DataError as error:
+        raise DataError(f"{path}: {str(error).partition(' Set `')[0]} Dates are safest year first.") from None
+    dates = stamps.distinct[stamps.of_row].astype("datetime64[D]")
+    if (unread := cells[np.isnat(dates) & cells.str.contains(r"\d").to_numpy(bool)]).size:
+        raise DataError(f"{path}: '{unread.iloc[0]}' is not a date. Correct it.")
+    return dates
+
+
+def _interest(source: RateSource, last: datetime.date) -> RateTable:
+    if source.is_file:
+        rates, is_percent, is_freds = _interest_file(source.name, source.unit)
+    else:
+        rates, is_percent, is_freds = (
+            download_levels("fred", [source.name], None, last, False).iloc[:, 0].dropna(),
+            True,
+            True,
+        )
+    if rates.empty:
+        raise DataError(f"{source.name} has no rates. Check `interest`.")
+    if rates.abs().max() > (100 if is_percent else 1):
+        raise DataError(
+            f"{source.name} reaches {rates.abs().max():g}, which is over 100% a year. Check it and `interest_unit`."
+        )
+    dates = pd.DatetimeIndex(rates.index)
+    spacing = float(np.median(np.diff(dates) / np.timedelta64(1, "D"))) if len(dates) > 1 else np.inf
+    if is_freds and (dates.day == 1).all() and len(dates) > 1:  # a period's average, dated at its start
+        dates = dates + pd.DateOffset(months=round(spacing / 30.4))
+    if (last - dates[-1].date()).days > max(_LONGEST_SILENCE_DAYS, 3 * spacing) and len(dates) > 20 and spacing < 32:
+        raise DataError(
+            f"the rates of {source.name} end on {dates[-1].date()}, and the prices on {last}. "
+            "Add the rest, or set `end`."
+        )
+    values = rates.to_numpy(float)[:, None] / (100 if is_percent else 1)
+    return RateTable(source.name, dates.to_numpy().astype("datetime64[D]"), values)
+
+
+def _interest_file(path: str, unit: str | None) -> tuple["pd.Series[float]", bool, bool]:
+    """Its numbers by date, whether they are in percent, and whether it is a download from FRED."""
+    lines = read_lines(path)
+    at, headers = _header(lines, path)
+    header = _rate_header(headers, path)
+    date = next((name for name in headers if field_of(name) == "date"), "date")
+    if (rows := find_columns(lines[at:], {"date": plain(date), "rate": plain(header)})) is None:
+        raise DataError(f"{path} needs a column headed date. Add one.")
+    rates = pd.Series(_numbers(rows["rate"].str.rstrip("% "), path), pd.DatetimeIndex(_dates(rows["date"], path)))
+    rates = rates[rates.index.notna()].dropna().sort_index()
+    if (rates.groupby(level=0).nunique() > 1).any():
+        raise DataError(f"{path} has two different rates on one date. Keep one.")
+    is_freds = bool(_FRED_RATE.fullmatch(header)) or date == "observation_date"
+    marked = is_freds or bool(_SAYS_PERCENT.search(header)) or rows["rate"].str.contains("%").any()
+    if unit or marked or rates.abs().max() > _SURELY_PERCENT:
+        return rates, unit != "fraction", is_freds
+    # Near zero, a rate in percent looks like a fraction. But it moves by 0.01 or more at a time, and a fraction seldom.
+    steps = rates.diff().abs()
+    moves_like_percent = (steps > 0).sum() >= 5 and (steps[steps > 0] > 0.0099).mean() > 0.9
+    if rates.abs().max() > _SURELY_FRACTION or moves_like_percent:
+        raise DataError(
+            f"the rates in {path} could be in percent or fractions. Set `interest_unit` to percent or fraction."
+        )
+    return rates, False, is_freds

@@ -1,0 +1,49 @@
+"""What an account's fills would pay in impact, whether or not they do."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..costs.liquidity import BARS_KEPT
+from ..costs.trading import TYPICAL_IMPACT, Impact
+from .account import Account
+from .statement import Fills
+
+
+class ImpactEstimate:
+    """It works on many bars at a time, since most of the cost of one bar is in the calls.
+
+    Attributes:
+        cost: the account's own, or the typical one if it charges none.
+    """
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        own = [cost for cost in account.rules.costs.trading if isinstance(cost, Impact) and cost.coefficient]
+        self.cost, self._is_charged = (own[0], True) if own else (Impact(TYPICAL_IMPACT), False)
+        self._waiting: list[tuple[int, Fills]] = []
+        self._money: list[float] = []
+
+    def follow(self) -> None:
+        """Take in the account's latest bar."""
+        statement = self._account.statement
+        if self._is_charged or not self._account.has_volumes:
+            self._money.append(statement.trading_costs.totals.get(Impact.name, 0.0))
+            return
+        self._waiting.append((self._account.ordered_on_row, statement.fills))
+        if len(self._waiting) == BARS_KEPT - 2:
+            self._catch_up()
+
+    def by_bar(self) -> Floats:
+        """(bars,) money. Fills from before the first volume pay none."""
+        self._catch_up()
+        return np.array(self._money)
+
+    def _catch_up(self) -> None:
+        if not self._waiting:
+            return
+        rows, fills = zip(*self._waiting, strict=True)
+        bars = np.arange(len(rows)).repeat([len(one.columns) for one in fills])
+        columns, shares, prices = (np.concatenate(part) for part in zip(*fills, strict=True))
+        money = self.cost.of(np.abs(shares) * prices, self._account.liquidity.at(np.array(rows)[bars], columns))
+        self._money += np.bincount(bars, np.nan_to_num(money), len(rows)).tolist()
+        self._waiting = []

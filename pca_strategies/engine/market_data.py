@@ -1,0 +1,20 @@
+"""What an account works out from its universe's prices."""
+
+from ..costs.liquidity import AllUsualVolumes, UsualVolumes
+from ..data.prices import Prices
+from .quotes import TickFilter
+
+
+class MarketData:
+    """Makes it afresh for each account. A subclass may share it between runs, as a sweep's does."""
+
+    def __init__(self, prices: Prices, max_move: float) -> None:
+        self.prices, self.max_move = prices, max_move
+
+    def new_tick_filter(self) -> TickFilter:
+        """One that has read no bar yet."""
+        return TickFilter(self.prices, self.max_move)
+
+    def usual_volumes(self, on_every_bar: bool) -> UsualVolumes:
+        """For an account that will ask `on_every_bar`, or only now and then."""
+        return AllUsualVolumes(self.prices) if on_every_bar else UsualVolumes(self.prices)
