@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
+from pca_strategies.model.descriptions import describe
 from pca_strategies.model.subspace import LAGS, SubspaceDrift
 from pca_strategies.model.tracking import REPLACED_BELOW, Tracked
 from pca_strategies.universe.window import Window
 
 from .base import FactorAnalyzer, timestamps
-
-_NAMES_LISTED = 5
 
 
 class EigenStability(FactorAnalyzer):
@@ -64,20 +63,9 @@ class EigenStability(FactorAnalyzer):
             columns, tracked = self._latest
             symbols, sectors = self.account.symbols[columns], self.account.sectors
             for number, vector in zip(tracked.numbers.tolist(), tracked.model.vectors.T, strict=True):
-                order = np.argsort(-vector, kind="stable")
-                highest, lowest = order[vector[order] > 0], order[vector[order] < 0][::-1]
-                ends = (", ".join(symbols[end[:_NAMES_LISTED]]) for end in (highest, lowest))
-                rows.append((number, *ends, "" if sectors is None else _main_sectors(vector, sectors[columns])))
+                rows.append((number, *describe(vector, symbols, None if sectors is None else sectors[columns])))
         texts = dict.fromkeys(("highest", "lowest", "sectors"), "str")
         return pd.DataFrame(rows, columns=["component", *texts]).astype({"component": int, **texts})
-
-
-def _main_sectors(vector: Floats, sectors: np.ndarray) -> str:
-    """The three with the largest share of the squared loadings, each with the sign of its sum."""
-    names, codes = np.unique(sectors, return_inverse=True)
-    shares, sums = np.bincount(codes, vector**2), np.bincount(codes, vector)
-    main = np.argsort(-shares)[:3]
-    return ", ".join(f"{names[at] or 'Unknown'} {np.copysign(shares[at], sums[at]):+.0%}" for at in main)
 
 
 def _events(stability: pd.DataFrame) -> pd.DataFrame:

@@ -21,12 +21,15 @@ if TYPE_CHECKING:
     from .errors import RunFolderError as RunFolderError
     from .errors import StrategyError as StrategyError
     from .errors import UserError as UserError
-    from .model.risk import RiskEstimator as RiskEstimator
-    from .model.risk import RiskModel as RiskModel
+    from .model.risk.estimator import RiskEstimator as RiskEstimator
+    from .model.risk.model import RiskModel as RiskModel
     from .portfolio.constructor import Constructor as Constructor
     from .report import figures as figures
     from .results import RunResult as RunResult
     from .results import SweepResult as SweepResult
+    from .risk.labelled import risk_model as risk_model
+    from .risk.portfolio import portfolio_risk as portfolio_risk
+    from .risk.race import risk_test as risk_test
     from .storage.run_folder import load_run as load_run
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
@@ -58,8 +61,8 @@ _HOMES = {
     "DataError": "errors",
     "HoldingCost": "costs.holding",
     "Parts": "strategies.parts",
-    "RiskEstimator": "model.risk",
-    "RiskModel": "model.risk",
+    "RiskEstimator": "model.risk.estimator",
+    "RiskModel": "model.risk.model",
     "Signal": "strategies.signal",
     "TradingCost": "costs.trading",
     "PCAMomentum": "strategies.pca_momentum",
@@ -89,6 +92,9 @@ _HOMES = {
     "factors": "studies.factor_study",
     "load_run": "storage.run_folder",
     "read_prices": "data.files",
+    "portfolio_risk": "risk.portfolio",
+    "risk_model": "risk.labelled",
+    "risk_test": "risk.race",
     "run": "backtest.api",
     "sweep": "sweeps.api",
 }

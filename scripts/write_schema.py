@@ -13,7 +13,7 @@ from pydantic.json_schema import models_json_schema
 from pca_strategies.analyzers import BUILT_IN
 from pca_strategies.config.grid import SECTIONS
 from pca_strategies.config.run import RunConfig
-from pca_strategies.config.settings import ModelSettings, WindowSettings
+from pca_strategies.config.settings import ModelSettings, PCARiskSettings, WindowSettings
 from pca_strategies.config.study import StudyConfig
 
 TARGET = Path(__file__).parents[1] / "pca_strategies/config/config.schema.json"
@@ -35,7 +35,7 @@ def named(group: str, *more: str) -> dict[str, Any]:
 def schema() -> dict[str, Any]:
     """One schema for both kinds of config. A factor study's is the one that has `series` or `data`."""
     kinds = models_json_schema(
-        [(kind, "validation") for kind in (RunConfig, StudyConfig, WindowSettings, ModelSettings)]
+        [(kind, "validation") for kind in (RunConfig, StudyConfig, WindowSettings, ModelSettings, PCARiskSettings)]
     )[1]["$defs"]
     for kind in kinds.values():
         kind["type"] = ["object", "null"]  # a section may be empty
@@ -63,7 +63,9 @@ def schema() -> dict[str, Any]:
         ("ExecutionSettings", "costs", [{"type": "string"}, {"type": "array", "items": plugin}]),
     ):
         kinds[kind]["properties"][key] = {"description": kinds[kind]["properties"][key]["description"], "anyOf": forms}
-    run["risk"] = {"anyOf": [{"type": "string"}, refer("RiskPlugin")]}
+    kinds["RiskPlugin"]["properties"] |= kinds.pop("PCARiskSettings")["properties"]
+    estimator = [{"type": "string"}, refer("RiskPlugin")]
+    run["risk"] = {"anyOf": [*estimator, {"type": "array", "items": {"anyOf": estimator}}]}
     kinds["StrategyPlugin"]["properties"]["name"] |= named("strategies")
     run["strategy"] = {"anyOf": [named("strategies"), refer("StrategyPlugin")]}
     del kinds["Plugin"]["required"]  # as in {implied_shocks: {components: 3}}

@@ -8,8 +8,15 @@ import pytest
 import pca_strategies as ps
 from markets import clean_market
 from pca_strategies.config.grid import WalkForwardSettings
-from pca_strategies.config.run import RunConfig
-from pca_strategies.config.settings import ExecutionSettings, ModelSettings, PortfolioSettings, WindowSettings
+from pca_strategies.config.run import RiskPlugin, RunConfig
+from pca_strategies.config.scenarios import Scenario
+from pca_strategies.config.settings import (
+    ExecutionSettings,
+    ModelSettings,
+    PCARiskSettings,
+    PortfolioSettings,
+    WindowSettings,
+)
 from pca_strategies.config.study import StudyConfig
 from pca_strategies.config.universes import SOURCES
 
@@ -58,6 +65,7 @@ def test_links_lead_somewhere(page):
     [
         ("configuration.md", [RunConfig, WindowSettings, ModelSettings, PortfolioSettings, ExecutionSettings]),
         ("data.md", SOURCES.values()),
+        ("risk.md", [RiskPlugin, PCARiskSettings, Scenario]),
         ("sweeps.md", [WalkForwardSettings]),
         ("factor-study.md", [StudyConfig]),
     ],

@@ -24,7 +24,7 @@ from ..data.universe import with_rates
 from ..engine.market_data import MarketData
 from ..engine.panel.broker import build_panel
 from ..engine.rules import Rules
-from ..errors import ConfigError, suggest
+from ..errors import ConfigError
 from ..paths import user_path
 from ..plugins.loading import PluginLoader, plugin_file
 from ..results import RunResult
@@ -109,11 +109,7 @@ def targets(
         universe: the only one to run. Orders need exactly one.
     """
     plan = make_plan(Document.of(config, overrides))
-    names = list(plan.config.universes)
-    if universe is not None and universe not in names:
-        raise ConfigError(f"there is no universe '{universe}'. {suggest(universe, names)}")
-    if universe is None and len(names) > 1 and holdings is not None:
-        raise ConfigError(f"holdings belong to one universe. Choose with --universe: {', '.join(names)}.")
+    names = plan.config.chosen(universe, only_one=holdings is not None)
     held = None
     if isinstance(holdings, Mapping):
         held = pd.DataFrame({"shares": pd.Series(holdings, dtype=float), "price": np.nan})
@@ -122,7 +118,7 @@ def targets(
     if held is not None and prices:
         held["price"] = pd.Series(prices, dtype=float).reindex(held.index).fillna(held["price"])
     found = {}
-    for name in [universe] if universe else names:
+    for name in names:
         with saving_jumps(None), naming(name):
             found[name] = next_targets(Backtest.load(plan, name), held, equity)
     return found

@@ -58,9 +58,9 @@ class DataFacts:
             "may_lack_dividends": bool(self.may_lack_dividends)
         }
 
-    def warnings(self) -> list[str]:
-        """Plain sentences, the weightiest first."""
-        warnings = self._universe_warnings()
+    def warnings(self, of_backtest: bool = True) -> list[str]:
+        """Plain sentences, the weightiest first. Survivors flatter only a backtest."""
+        warnings = self._universe_warnings(of_backtest)
         if lacking := self.may_lack_dividends:
             whose = "the closes" if len(lacking) == self.symbols else f"the closes of {some_of(lacking)}"
             warnings.append(
@@ -79,11 +79,11 @@ class DataFacts:
         ]
         return [*warnings, *self.notes]
 
-    def _universe_warnings(self) -> list[str]:
+    def _universe_warnings(self, of_backtest: bool) -> list[str]:
         warnings = []
         if self.simulated:
             warnings.append(SIMULATED)
-        elif not self.point_in_time:
+        elif of_backtest and not self.point_in_time:
             warnings.append(
                 "The universe is a fixed list. If it was drawn up after the start, it holds only survivors, "
                 "which flatters a backtest. `members` or `index` gives membership by date."

@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Mask, Names
-from ..data.files.lists import by_number, symbol_key
+from ..data.holdings import CASH, FOREIGN, places_of
 from ..data.prices import Prices
 from ..engine.account import Account
 from ..errors import DataError, some_of
-
-_CASH = ("CASH", "$CASH")
 
 
 def orders_for(
@@ -87,22 +85,17 @@ def _match(
     held, prices, cash, foreign = np.zeros(len(symbols)), np.full(len(symbols), np.nan), None, []
     if holdings is None:
         return held, prices, cash
-    columns = {symbol_key(x): at for at, x in enumerate(symbols)} | {x: at for at, x in enumerate(symbols)}
-    numbered = by_number(symbols)  # a spreadsheet turns 0700 into 700
-    if needs_cash and "CASH" in columns and "CASH" in holdings.index and "$CASH" not in holdings.index:
-        raise DataError("CASH is a symbol in this universe. Write the cash balance as $CASH, or give --equity.")
-    for name, shares, price in zip(map(str, holdings.index), holdings["shares"], holdings["price"], strict=True):
+    places = places_of(holdings.index, symbols, needs_cash)
+    for name, place, shares, price in zip(holdings.index, places, holdings["shares"], holdings["price"], strict=True):
         if not np.isfinite(shares):
             raise DataError(f"{name} has no number of shares. Add it; for cash, put the amount there.")
-        if name.isdecimal() and name not in columns:
-            name = numbered.get(int(name), name)
-        if name.upper() in _CASH and name not in columns:  # CASH is also a ticker
+        if place == CASH:
             cash = (cash or 0) + shares
-        elif (column := columns.get(name, columns.get(symbol_key(name)))) is not None:
-            held[column] += shares
-            prices[column] = np.fmax(prices[column], price)
+        elif place == FOREIGN:
+            foreign.append(str(name))
         else:
-            foreign.append(name)
+            held[place] += shares
+            prices[place] = np.fmax(prices[place], price)
     if foreign:
         notes.append(f"Not in the universe, so left alone and not counted in the equity: {', '.join(foreign)}.")
     return held, prices, cash

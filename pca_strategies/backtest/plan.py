@@ -53,7 +53,7 @@ class Plan:
         """The constructor and the risk estimator that the config names."""
         method = self.config.portfolio.method
         constructor = None if method.name == RANK else self.plugins.factory("constructors", method)
-        return Parts(constructor, self.plugins.factory("estimators", self.config.risk))
+        return Parts(constructor, self.plugins.factory("estimators", self.config.risk), self.config.risk.calibrate)
 
     def execution_for(self, universe: str) -> ExecutionSettings:
         """With any defaults of its kind of strategy."""

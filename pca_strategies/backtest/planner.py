@@ -6,9 +6,16 @@ from typing import Any
 import backtrader as bt
 
 from ..config.document import Document
-from ..config.plugins import Plugin
-from ..config.run import RunConfig, check_params
-from ..config.settings import MODEL_GROUPS, ExecutionSettings, RankSettings, StrategySettings, defaults_of
+from ..config.plugins import AnyPlugin, Plugin
+from ..config.run import PCA_RISK, RiskPlugin, RunConfig, check_params
+from ..config.settings import (
+    MODEL_GROUPS,
+    ExecutionSettings,
+    PCARiskSettings,
+    RankSettings,
+    StrategySettings,
+    defaults_of,
+)
 from ..engine.panel.broker import PER_SYMBOL_ANALYZERS, needs_feeds
 from ..errors import ConfigError, Key, suggest
 from ..paths import anchor
@@ -37,7 +44,8 @@ class Planner:
         self._folder = folder
         self._classes: dict[tuple[PluginGroup, str], Any] = {}
         self._checked_parts: set[str] = set()
-        self._has_ranked = False
+        self._has_ranked = self._has_refined = False
+        self._half_life_key: Key = ()
         self._rank_key: str | None = None  # one that was changed from its default for another method
 
     def anchored(self, config: RunConfig) -> RunConfig:
@@ -52,7 +60,7 @@ class Planner:
         """`config` must have been `anchored`."""
         named = self.loader.named(config.strategy, self._folder)
         strategy = self._load("strategies", named.name, ("strategy", "name"))
-        parts = {"risk": self._part("estimators", config.risk, ("risk",)), "strategy": named}
+        parts = {"risk": self.risk(config.risk, ("risk",)), "strategy": named}
         config = config.model_copy(update=parts | {"execution": self._execution(config.execution, ("execution",))})
         kind, params, settings = _strategy_params(config, strategy)
         config = self._with_method(config, strategy, settings)
@@ -61,17 +69,36 @@ class Planner:
             config, Plugin.model_validate({**params, "name": named.name}), settings, kind, analyzers, self.loader
         )
 
+    def risk(self, plugin: RiskPlugin, key: Key) -> RiskPlugin:
+        """The estimator at `key`, checked, and with the defaults of our own filled in."""
+        try:
+            plugin = self._part("estimators", plugin, key)
+        except ConfigError as error:
+            if plugin.name != PCA_RISK and error.key and error.key[-1] in PCARiskSettings.model_fields:
+                problem = f"{Path(plugin.label).name} cannot take this, which is a setting of `pca`. Remove it."
+                raise ConfigError(problem if "unknown" in error.problem else error.problem, error.key) from None
+            raise
+        if plugin.name != PCA_RISK:
+            return plugin
+        settings = PCARiskSettings.parse(plugin.params, key)
+        self._has_refined |= settings.refine
+        if settings.half_life != PCARiskSettings().half_life:
+            self._half_life_key = (*key, "half_life")
+        return plugin.model_copy(update=dict(settings))
+
     def refuse_unused(self) -> None:
         """Raise a ConfigError for a setting that has been changed, and that no plan so far would use."""
         if self._rank_key and not self._has_ranked:
             raise ConfigError("is used only by `method: rank`. Remove it.", ("portfolio", self._rank_key))
+        if self._half_life_key and not self._has_refined:
+            raise ConfigError("is used only with `refine: true`. Remove it.", self._half_life_key)
 
     def _load(self, kind: PluginGroup, name: str, key: Key) -> Any:
         if (kind, name) not in self._classes:
             self._classes[kind, name] = self.loader.load(kind, name, key)
         return self._classes[kind, name]
 
-    def _part(self, kind: PluginGroup, plugin: Plugin, key: Key) -> Plugin:
+    def _part(self, kind: PluginGroup, plugin: AnyPlugin, key: Key) -> AnyPlugin:
         named = self.loader.named(plugin, self._folder)
         if (description := repr((kind, named.name, named.params))) not in self._checked_parts:
             check_part(self._load(kind, named.name, key), named.params, key)

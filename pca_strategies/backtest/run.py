@@ -26,6 +26,7 @@ from ..strategies.parts import Parts
 from .data_facts import DataFacts, FaultEffects
 from .plan import Plan
 from .quality import quality_summary, quality_table, volume_shares
+from .risk_facts import RiskFacts
 from .stock_analyzers import configured
 from .summary import Skill, Summary
 from .verdict import check_impact, verdict_for, warnings_for
@@ -146,6 +147,7 @@ class Backtest:
             execution=self.execution,
             capacity=self.capacity(strategy, daily, first),
             faults=FaultEffects.of(ledger_of(strategy).events, account),
+            risk=RiskFacts.of(strategy, self.plan.config.risk),
             quality=quality_summary(tables["quality"]),
             events={str(kind): count for kind, count in tables["events"]["event"].value_counts().sort_index().items()},
         )

@@ -12,6 +12,7 @@ from ..statistics.capacity import Capacity
 from ..statistics.luck import Gain, Regression, market_betas
 from ..statistics.performance import TradingStatistics, in_excess, returns_of
 from .data_facts import DataFacts, FaultEffects
+from .risk_facts import RiskFacts
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Summary:
     execution: ExecutionSettings
     capacity: Capacity | None
     faults: FaultEffects
+    risk: RiskFacts
     quality: dict[str, dict[str, Any]]
     events: dict[str, int]
 
@@ -90,6 +92,7 @@ class Summary:
             "execution": {},
             "capacity": {"capacity": self.capacity and self.capacity.figures()},
             "faults": vars(self.faults),
+            "risk": {"risk_bias": self.risk.bias},
         }
         for name, value in vars(self).items():
             figures |= parts.get(name, {name: value})

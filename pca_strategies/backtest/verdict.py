@@ -38,7 +38,7 @@ def verdict_for(summary: Summary) -> str:
             f"Beyond {' and '.join(left_out)}, before costs it {skill.before_costs}. "
             f"After costs it {skill.after_costs}."
         )
-    sentences += [*_capacity(summary), *summary.faults.sentences()]
+    sentences += [*_capacity(summary), *summary.risk.sentences(), *summary.faults.sentences()]
     if summary.data.may_lack_dividends:
         sentences.append("The closes may lack dividends.")
     return " ".join(sentences)
@@ -91,7 +91,7 @@ def warnings_for(summary: Summary, frequency: Frequency) -> list[str]:
         )
     if (share := summary.volume_shares["volume_share_p99"]) > _HEAVY_VOLUME_SHARE:
         warnings.append(f"One trade in 100 is over {share:.0%} of its day's volume. `max_participation` caps that.")
-    return warnings + summary.faults.warnings()
+    return warnings + summary.faults.warnings() + summary.risk.warnings()
 
 
 def setting_warnings(fill: Fill, periods_per_year: float, frequency: Frequency) -> list[str]:

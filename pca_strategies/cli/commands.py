@@ -208,6 +208,47 @@ def targets(
 
 
 @app.command()
+def risk(
+    config: ConfigFile,
+    holdings: Annotated[Path, typer.Option(metavar="FILE", help="What you hold: symbol, and shares or weight.")],
+    equity: Annotated[float | None, typer.Option(help="The account's value.")] = None,
+    universe: Annotated[str | None, typer.Option(metavar="NAME", help="The one that the holdings are in.")] = None,
+    out: Out = None,
+    changes: Changes = None,
+    no_report: NoReport = False,
+) -> None:
+    """Give a real portfolio's volatility and its sources, its value at risk, and the config's `scenarios`."""
+    document = _document(config, changes)
+    name = document.run_config().name
+
+    from ..progress_bar import progress_bar
+    from ..risk.portfolio import portfolio_risk
+    from ..storage.catalogue import new_folder_in
+    from .terminal import print_risk
+
+    folder = out or new_folder_in(RUNS, f"risk {name}")
+    with progress_bar():
+        result = portfolio_risk(document, holdings, folder, equity=equity, universe=universe, report=not no_report)
+    print_risk(result)
+
+
+@app.command()
+def risk_test(config: ConfigFile, out: Out = None, changes: Changes = None, no_report: NoReport = False) -> None:
+    """Race the estimators that are listed under `risk`, out of sample."""
+    document = _document(config, changes)
+    name = document.risk_test_config()[0].name
+
+    from ..progress_bar import progress_bar
+    from ..risk import race
+    from ..storage.catalogue import new_folder_in
+    from .terminal import print_race
+
+    with progress_bar():
+        result = race.risk_test(document, out or new_folder_in(RUNS, f"risk test {name}"), report=not no_report)
+    print_race(result)
+
+
+@app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write them.")] = Path()) -> None:
     """Write starter configs for a backtest, a sweep and a factor study. They run as they are."""
     from . import scaffold

@@ -30,4 +30,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], is_number:
     table.columns[0].no_wrap = True  # a name must stay whole, to be copied
     for row in rows:
         table.add_row(*row)
-    plain_console().print(table)
+    for column in table.columns:
+        if column.justify == "right":  # a number that is folded reads as two
+            column.min_width = max((len(str(cell)) for cell in column.cells), default=0)
+    plain_console().print(table, crop=False)

@@ -13,12 +13,14 @@ from ..backtest.audit import Audit
 from ..backtest.quality import quality_summary
 from ..backtest.targets import Targets
 from ..report.faults import faulty_symbols
-from ..report.formats import COMPARISON_FORMATS, SIDE_BY_SIDE, TRIAL_FORMATS, heading
+from ..report.formats import COMPARISON_FORMATS, RISK_FORMATS, RISK_TABLES, SIDE_BY_SIDE, TRIAL_FORMATS, heading
 from ..results import AnyResult, RunResult, SweepResult, TablesResult
 from .console import plain_console, print_table
 
 _UNIVERSES_PER_TABLE = 3
 _BEST_TRIALS = 5
+_LARGEST_RISKS = {"factors": 5, "holdings": 10, "uncovered": 20}
+_NAMES_SHOWN = 3
 
 
 def print_audits(audits: dict[str, Audit]) -> None:
@@ -67,6 +69,57 @@ def print_study(result: TablesResult) -> None:
     _print_folder(result.folder)
 
 
+def print_risk(result: TablesResult) -> None:
+    """A portfolio's risk. Of its long tables, only the rows that matter most."""
+    console = plain_console()
+    for name, (title, note) in RISK_TABLES.items():
+        if not len(table := result.tables.get(name, pd.DataFrame())):
+            continue
+        if len(table) > (most := _LARGEST_RISKS.get(name, len(table))):
+            title += f", the largest {most} of {len(table)}"
+            table = (table.sort_values("share_of_risk", ascending=False) if name == "factors" else table).head(most)
+        if name == "factors":
+            ends = {end: table[end].str.split(", ").str[:_NAMES_SHOWN].str.join(" ") for end in ("highest", "lowest")}
+            table = table.assign(**ends).drop(columns="shock_money", errors="ignore")
+        if name == "value_at_risk":
+            table = _by_measure(table)
+        console.print(f"{title}. {note}".strip(), style="bold")
+        print_frame(table.loc[:, (table != "").any()].drop(columns="covered", errors="ignore"), RISK_FORMATS)
+    console.print(result.summary["verdict"], style="bold")
+    for warning in result.summary["warnings"]:
+        console.print(warning, style="yellow")
+    _print_folder(result.folder)
+
+
+def _by_measure(tail: pd.DataFrame) -> pd.DataFrame:
+    """A row for each figure, as the table itself is too wide for a terminal."""
+    rows = [
+        {"measure": f"{heading(measure)} at {row['confidence']:.0%}", "loss": row[measure]}
+        | ({"money": row[f"{measure}_money"]} if f"{measure}_money" in row else {})
+        | {"passed": row[passed], "bars_tested": row["bars_tested"]}
+        for row in tail.to_dict("records")
+        for measure, passed in (("value_at_risk", "var_passed"), ("expected_shortfall", "shortfall_passed"))
+    ]
+    return pd.DataFrame(rows)
+
+
+def print_race(result: TablesResult) -> None:
+    """Each universe's estimators, and how each differs from the first."""
+    console, first = plain_console(), result.estimators["estimator"][0]
+    for name, verdict in result.summary["verdicts"].items():
+        race, gaps = (
+            x[x["universe"] == name].drop(columns="universe") for x in (result.estimators, result.differences)
+        )
+        console.print(f"{name}, over {race['bars'].iloc[0]:,} bars. {RISK_TABLES['estimators'][1]}", style="bold")
+        print_frame(race.drop(columns="bars"), RISK_FORMATS)
+        console.print(f"Each less {first}, with a 95% interval:")
+        print_frame(gaps[gaps["against"] == first].drop(columns="against"), RISK_FORMATS)
+        console.print(f"{name}: {verdict}\n", style="bold")
+    for warning in result.summary["warnings"]:
+        console.print(warning, style="yellow")
+    _print_folder(result.folder)
+
+
 def print_sweep(result: SweepResult) -> None:
     """Each universe's best trials, and whether the very best could be luck."""
     console, keys = plain_console(), list(result.config["sweep"])
@@ -90,8 +143,8 @@ def print_any(result: AnyResult) -> None:
         print_result(result)
     elif isinstance(result, SweepResult):
         print_sweep(result)
-    elif result.manifest["kind"] == "study":
-        print_study(result)
+    elif printer := {"study": print_study, "risk": print_risk, "risk_test": print_race}.get(result.manifest["kind"]):
+        printer(result)
     else:
         plain_console().print(
             f"On the common dates, {result.summary['first_date']} to {result.summary['last_date']}", style="bold"

@@ -93,6 +93,17 @@ class Document:
             _check_grid(grid, config)
         return config, grid
 
+    def risk_test_config(self) -> tuple[RunConfig, dict[Key, RiskPlugin]]:
+        """The validated config of a race, and each estimator under `risk` by its place."""
+        self._refuse_other_kind(is_study=False)
+        given = self._values.get("risk")
+        entries: dict[Key, Any] = {("risk",): given}
+        if isinstance(given, list | tuple) and given:
+            entries = {("risk", at): entry for at, entry in enumerate(given)}
+        with self.locating():
+            config = RunConfig.parse(self._values | {"risk": None})
+            return config, {key: RiskPlugin.parse(entry, key) for key, entry in entries.items()}
+
     def study_config(self) -> StudyConfig:
         """The validated config of a factor study."""
         self._refuse_other_kind(is_study=True)

@@ -1,7 +1,7 @@
 """A class that a config names, with its params."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import ConfigDict, Field, PlainValidator, WithJsonSchema, model_validator
 
@@ -44,3 +44,6 @@ class Plugin(Settings):
     def label(self) -> str:
         """`name` as text. From Python it may be the class itself."""
         return self.name if isinstance(self.name, str) else f"{self.name.__module__}:{self.name.__qualname__}"
+
+
+AnyPlugin = TypeVar("AnyPlugin", bound=Plugin)

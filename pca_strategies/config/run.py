@@ -1,34 +1,21 @@
 """The config of a backtest."""
 
-import datetime
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ..errors import ConfigError, Key, suggest
 from .grid import WalkForwardSettings
 from .plugins import NameOrClass, Plugin
+from .scenarios import Scenario
 from .settings import RANKING_GROUPS, ExecutionSettings, PortfolioSettings, StrategySettings, defaults_of
 from .universes import SOURCES, AnyUniverse, check_names
-from .validation import ONE_OR_MANY, KeyedError, Settings, refuse_unknown
+from .validation import ONE_OR_MANY, Day, KeyedError, Settings, refuse_unknown
 
 DEFAULT_STRATEGY = "pca_momentum"
-
-
-def _day(given: Any) -> datetime.date | None:
-    if isinstance(given, datetime.datetime):
-        return given.date()
-    if given is None or isinstance(given, datetime.date):
-        return given
-    try:
-        return datetime.date.fromisoformat(str(given).replace("/", "-"))
-    except ValueError:
-        raise ValueError("must be a real date written year first, such as 2015-06-09") from None
-
-
-Day = Annotated[datetime.date | None, BeforeValidator(_day)]
+PCA_RISK = "pca"
 
 
 class StrategyPlugin(Plugin):
@@ -40,7 +27,17 @@ class StrategyPlugin(Plugin):
 class RiskPlugin(Plugin):
     """The estimator of the risk model, with its params."""
 
-    name: NameOrClass = Field("pca", description="pca, or a RiskEstimator as file.py:Class.")
+    name: NameOrClass = Field(
+        PCA_RISK, description="pca, sklearn.covariance:LedoitWolf and its like, or file.py:Class."
+    )
+    calibrate: bool = Field(True, description="Scale a run's forecasts by how far off its earlier ones were.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_list(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            raise KeyedError("is a list, which only `risk-test` takes. Choose one, as with --set risk=pca.")
+        return given
 
 
 class RunConfig(Settings):
@@ -64,6 +61,7 @@ class RunConfig(Settings):
     )
     sweep: dict[str, Any] | None = Field(None, description="The values for `sweep` to try, by dotted key.")
     walk_forward: WalkForwardSettings = Field(default_factory=WalkForwardSettings)
+    scenarios: dict[str, Scenario] = Field(default_factory=dict, description="What `risk` puts a portfolio through.")
 
     @field_validator("universes", mode="before")
     @classmethod
@@ -100,6 +98,15 @@ class RunConfig(Settings):
         """The run's execution settings, with that universe's own laid over them."""
         own = self.universes[universe].execution
         return self.execution.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+
+    def chosen(self, universe: str | None, only_one: bool) -> list[str]:
+        """The names of the universes to use, given --universe."""
+        names = list(self.universes)
+        if universe is not None and universe not in names:
+            raise ConfigError(f"there is no universe '{universe}'. {suggest(universe, names)}")
+        if universe is None and len(names) > 1 and only_one:
+            raise ConfigError(f"holdings belong to one universe. Choose with --universe: {', '.join(names)}.")
+        return [universe] if universe else names
 
     def check_default_strategy(self) -> None:
         """Check the default strategy's settings, which are known without importing it."""

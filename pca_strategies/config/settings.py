@@ -91,6 +91,14 @@ class TradingSettings(Settings):
         raise ValueError("must be a whole number of bars from 1 up, daily, weekly or monthly")
 
 
+class PCARiskSettings(Settings):
+    """The params of the built-in risk estimator."""
+
+    n_factors: int = Field(15, ge=1, le=1000, description="The most factors that the risk model has.")
+    refine: bool = Field(True, description="Allow for fat tails, changing volatility and sampling noise.")
+    half_life: float = Field(250.0, ge=10, description="With `refine`, the bars over which a return's weight halves.")
+
+
 class SignalSettings(Settings):
     """What is done to any strategy's scores."""
 

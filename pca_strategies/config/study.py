@@ -6,10 +6,9 @@ from typing import Any, Literal, get_args
 from pydantic import Field, field_validator
 
 from ..errors import suggest
-from .run import Day
 from .settings import MAX_LOOKBACK
 from .universes import PathText, ReadOptions
-from .validation import KeyedError, Settings
+from .validation import Day, KeyedError, Settings
 
 Change = Literal["log_return", "return", "rate_change", "difference", "none"]
 CHANGES = get_args(Change)

@@ -1,7 +1,8 @@
 """The base class of all settings, and pydantic's findings put in plain words."""
 
+import datetime
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -32,6 +33,20 @@ _PLAIN_WORDS = {
 
 ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str | type) else given)
 """Marks a list for which a single word or class will do."""
+
+
+def _day(given: Any) -> datetime.date | None:
+    if isinstance(given, datetime.datetime):
+        return given.date()
+    if given is None or isinstance(given, datetime.date):
+        return given
+    try:
+        return datetime.date.fromisoformat(str(given).replace("/", "-"))
+    except ValueError:
+        raise ValueError("must be a real date written year first, such as 2015-06-09") from None
+
+
+Day = Annotated[datetime.date | None, BeforeValidator(_day)]
 
 
 class KeyedError(ValueError):

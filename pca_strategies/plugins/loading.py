@@ -16,14 +16,15 @@ from typing import Any, Literal
 
 import backtrader as bt
 
-from ..config.plugins import Plugin
-from ..config.run import check_params
+from ..config.plugins import AnyPlugin, Plugin
+from ..config.run import PCA_RISK, check_params
 from ..costs.checked import checked
 from ..costs.holding import HoldingCost
 from ..costs.model import Cost
 from ..costs.trading import TradingCost
 from ..errors import ConfigError, Key, suggest
-from ..model.risk import PCARisk, RiskEstimator
+from ..model.risk.estimator import RiskEstimator
+from ..model.risk.pca import PCARisk
 from ..paths import anchor
 from ..portfolio.constructor import Constructor
 from ..strategies.signal import Signal, strategy_of
@@ -53,7 +54,7 @@ class PluginLoader:
     classes: dict[str, type] = field(default_factory=dict)
     sources: dict[str, bytes] = field(default_factory=dict)
 
-    def named(self, plugin: Plugin, folder: Path) -> Plugin:
+    def named(self, plugin: AnyPlugin, folder: Path) -> AnyPlugin:
         """`plugin` with a name in text, which means the same from any folder."""
         name = plugin.label
         if isinstance(plugin.name, type):
@@ -70,7 +71,7 @@ class PluginLoader:
         """
         with reporting_user_errors():
             found = self.classes.get(name) or (self._from_module if ":" in name else _installed)(kind, name, key)
-        if not (isinstance(found, type) and issubclass(found, _BASES[kind])):
+        if not _suits(found, kind):
             bases = " or ".join(f"{'bt' if 'backtrader' in x.__module__ else 'ps'}.{x.__name__}" for x in _BASES[kind])
             raise ConfigError(f"{name} is not a subclass of {bases}. Name one that is.", key)
         return (
@@ -95,7 +96,9 @@ class PluginLoader:
         except (ModuleNotFoundError, ValueError, TypeError):
             if plugin_file(name):
                 raise
-            raise ConfigError(f"there is no module '{place}'. For a file, write file.py:ClassName.", key) from None
+            raise ConfigError(
+                f"there is no module '{place}'. Install it or, for a file, write file.py:ClassName.", key
+            ) from None
         try:
             return reduce(getattr, class_name.split("."), module)
         except AttributeError:
@@ -158,7 +161,7 @@ def built_in_analyzers() -> dict[str, Any]:
 def _built_in(kind: PluginGroup) -> dict[str, Any]:
     if kind == "analyzers":
         return built_in_analyzers()
-    return {"pca": PCARisk} if kind == "estimators" else {}
+    return {PCA_RISK: PCARisk} if kind == "estimators" else {}
 
 
 @cache
@@ -169,7 +172,14 @@ def _entry_points(kind: PluginGroup, only_ours: bool) -> dict[str, EntryPoint]:
 
 
 def _subclasses(module: object, kind: PluginGroup) -> dict[str, type]:
-    return {name: one for name, one in vars(module).items() if isinstance(one, type) and issubclass(one, _BASES[kind])}
+    return {name: one for name, one in vars(module).items() if _suits(one, kind)}
+
+
+def _suits(found: object, kind: PluginGroup) -> bool:
+    """A covariance estimator in scikit-learn's style needs no base class."""
+    return isinstance(found, type) and (
+        issubclass(found, _BASES[kind]) or (kind == "estimators" and hasattr(found, "fit"))
+    )
 
 
 def _installed(kind: PluginGroup, name: str, key: Key) -> Any:
@@ -186,4 +196,6 @@ def _installed(kind: PluginGroup, name: str, key: Key) -> Any:
     remedy = f"{suggest(name, known)} For one of your own, write file.py:ClassName."
     if name.endswith(".py"):
         remedy = f"Write {name}:ClassName."
+    elif kind == "estimators" and "." in name:
+        remedy = f"Write {':'.join(name.rsplit('.', 1))}."
     raise ConfigError(f"'{name}' is not one of the installed {kind}. {remedy}", key)

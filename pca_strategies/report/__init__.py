@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 def _page(result: AnyResult) -> "Page":
     from .backtest import backtest_page
     from .comparison import comparison_page
+    from .risk import race_page, risk_page
     from .study import study_page
     from .sweep import sweep_page
 
@@ -18,7 +19,8 @@ def _page(result: AnyResult) -> "Page":
         return backtest_page(result)
     if isinstance(result, SweepResult):
         return sweep_page(result)
-    return study_page(result) if result.manifest["kind"] == "study" else comparison_page(result)
+    pages = {"study": study_page, "risk": risk_page, "risk_test": race_page}
+    return pages.get(result.manifest["kind"], comparison_page)(result)
 
 
 def render(result: AnyResult) -> str:

@@ -56,3 +56,33 @@ def heading(column: object) -> str:
     """A column's name in words. A swept key stays as it is typed, less its section."""
     section, _, key = str(column).partition(".")
     return key if key and section in SECTIONS else str(column).replace("_", " ")
+
+
+RISK_FORMATS = {
+    **dict.fromkeys(("volatility", "value_at_risk", "expected_shortfall", "var_passed", "shortfall_passed"), "{:.2%}"),
+    **dict.fromkeys(("weight", "contribution", "shock", "return"), "{:+.2%}"),
+    **dict.fromkeys(("share_of_risk", "share_of_book", "stood_in"), "{:.1%}"),
+    **dict.fromkeys(("volatility_money", "value_at_risk_money", "expected_shortfall_money"), "{:,.0f}"),
+    **dict.fromkeys(("shock_money", "return_money"), "{:+,.0f}"),
+    **dict.fromkeys(("bias", "calibrated_bias", "equal_weight_bias"), "{:.2f}"),
+    **dict.fromkeys(("difference", "low", "high"), "{:+.4f}"),
+    **dict.fromkeys(("bars", "bars_tested"), "{:,}"),
+    **dict.fromkeys(("loss", "passed"), "{:.2%}"),
+    "money": "{:,.0f}",
+    "confidence": "{:.0%}",
+    "exposure": "{:+.2f}",
+    "log_likelihood": "{:.4f}",
+}
+
+RISK_TABLES = {
+    "volatility": ("Forecast volatility", "A year. Shares of risk are of the variance."),
+    "uncovered": ("Not covered by the model", ""),
+    "factors": ("Factors", "A shock is the gain if the factor rose by one yearly standard deviation."),
+    "holdings": ("Contributions by holding", "They sum to the volatility."),
+    "sectors": ("Contributions by sector", ""),
+    "value_at_risk": ("Loss in one bar", "With how often each figure was passed, when made from the bars before."),
+    "scenarios": ("Scenarios", "What is stood in for moves with the average symbol."),
+    "estimators": ("Out of sample", "Volatility is the minimum-variance book's. A bias is realised over forecast."),
+    "differences": ("Differences", "Each estimator less the one that it is against, with a 95% interval."),
+}
+"""The title of each table of `risk` and of `risk-test`, and a note on it."""

@@ -42,6 +42,9 @@ def write_run(result: Result, stage: Path, report: bool) -> Result:
     write_tables({table_path(stage / name, title): x for name, own in by_folder.items() for title, x in own.items()})
     if isinstance(result, SweepResult):
         write_spreadsheet(result.trials, stage / "trials.csv")
+    elif result.manifest["kind"] in ("risk", "risk_test"):
+        for title, table in by_folder["."].items():
+            write_spreadsheet(table, stage / f"{title}.csv")
     (stage / "config.yaml").write_text(dump_yaml(result.config), encoding="utf-8")
     _write_json(result.summary, stage / "summary.json")
     if report:

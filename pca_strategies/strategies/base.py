@@ -59,6 +59,7 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         self._observe(window)
         if self._account.first_decided_on or self._can_start(window):
             self._rebalancer.step(window, self._asked_weights)
+        self._windows.note_decision(window)
 
     def stop(self) -> None:
         """A run that could never trade is an error, not a flat line."""

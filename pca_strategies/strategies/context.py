@@ -7,6 +7,7 @@ import backtrader as bt
 from ..config.settings import ModelSettings, WindowSettings
 from ..engine.account import Account
 from ..engine.attach import open_account
+from ..universe.forecasts import Forecasts
 from ..universe.windows import Windows
 from .parts import Attachment, Parts
 
@@ -37,8 +38,17 @@ class RunContext:
             parts = self.parts
             estimators = partial(parts.new_factor_estimator, window), parts.new_risk_estimator(window)
             eligibility = parts.new_eligibility(window, self.account)
-            self._windows[window, model] = Windows(self.account, eligibility, model, *estimators)
+            self._windows[window, model] = Windows(self.account, eligibility, model, *estimators, self.new_forecasts())
         return self._windows[window, model]
+
+    def new_forecasts(self) -> Forecasts:
+        """An empty record of the account's risk."""
+        return Forecasts(self.account, self.parts.calibrate)
+
+    @property
+    def all_windows(self) -> list[Windows]:
+        """Those that anyone has asked for."""
+        return list(self._windows.values())
 
 
 def account_of(strategy: bt.Strategy) -> Account:

@@ -13,7 +13,9 @@ from ..engine.market_data import MarketData
 from ..model.estimator import Estimator
 from ..model.factors import FactorModel
 from ..model.pca import RollingPCA
-from ..model.risk import OnEligible, PCARisk, RiskEstimator, RiskModel
+from ..model.risk.estimator import OnEligible
+from ..model.risk.model import RiskModel
+from ..model.risk.pca import PCARisk
 from ..portfolio.constructor import Constructor
 from ..portfolio.ranked import RankedPortfolio
 from ..universe.eligibility import Eligibility
@@ -25,10 +27,12 @@ class Parts:
 
     Attributes:
         constructor, risk: each a class, or anything else that gives an instance when it is called.
+        calibrate: as under `risk` in a config.
     """
 
     constructor: Callable[[], Constructor] | None = None
-    risk: Callable[[], RiskEstimator] = PCARisk
+    risk: Callable[[], Any] = PCARisk
+    calibrate: bool = True
 
     def attach(self, cerebro: bt.Cerebro) -> None:
         """Have the strategies and analyzers of `cerebro` use these."""
@@ -39,7 +43,7 @@ class Parts:
         return self.constructor() if self.constructor else RankedPortfolio(settings.rank, settings.trading.max_weight)
 
     def new_risk_estimator(self, window: WindowSettings) -> Estimator[RiskModel]:
-        return OnEligible(self.risk())
+        return OnEligible(self.risk)
 
     def new_factor_estimator(self, window: WindowSettings, model: ModelSettings) -> Estimator[FactorModel]:
         return RollingPCA(model.n_factors, correlation=model.matrix == "correlation")

@@ -20,7 +20,7 @@ from ..engine.quotes import Quotes, TickFilter
 from ..model.estimator import Estimator
 from ..model.factors import FactorModel, count_explaining
 from ..model.pca import FactorCount
-from ..model.risk import RiskModel
+from ..model.risk.model import RiskModel
 from ..strategies.parts import Parts
 from ..universe.eligibility import Eligibility, WindowData
 

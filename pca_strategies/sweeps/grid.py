@@ -138,6 +138,8 @@ class TrialGrid:
         if "strategy.name" in self.grid.axes:  # one strategy's defaults must not become another's settings
             resolved["strategy"] = self._config.strategy.params | {"name": self.first.strategy.name}
             resolved["portfolio"] = self._named(self._sections["portfolio"])
+        if "risk.name" in self.grid.axes:
+            resolved["risk"] = self._named(self._sections["risk"])
         axes = {key: [self._named(value, key) for value in values] for key, values in self.grid.axes.items()}
         return as_stored(plain(resolved | {"sweep": axes, "walk_forward": walk.model_dump()}))
 

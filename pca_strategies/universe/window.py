@@ -3,6 +3,7 @@
 import copy
 import datetime
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property
 
 import pandas as pd
@@ -13,20 +14,29 @@ from ..engine.account import Account
 from ..errors import DataError
 from ..model.estimator import Estimator
 from ..model.factors import FactorModel
-from ..model.risk import RiskModel
+from ..model.risk.model import RiskModel
 from .eligibility import WindowData
+from .forecasts import Forecasts
 
 
 class Estimators:
-    """Those of one run's windows. There is one for each count of factors that is asked for."""
+    """Those of one run's windows. There is one for each count of factors that is asked for.
+
+    Attributes:
+        forecasts: those of the strategy's book, by the models that it asked for itself.
+        risk_was_read, multiplier_was_read: whether anyone has asked a window for `risk`, and for `risk_multiplier`.
+    """
+
+    risk_was_read = multiplier_was_read = False
 
     def __init__(
         self,
         model: ModelSettings,
         new_factor_estimator: Callable[[ModelSettings], Estimator[FactorModel]],
         risk: Estimator[RiskModel],
+        forecasts: Forecasts,
     ) -> None:
-        self.n_factors, self.risk = model.n_factors, risk
+        self.n_factors, self.risk, self.forecasts = model.n_factors, risk, forecasts
         self.factors = cache(lambda count: new_factor_estimator(model.model_copy(update={"n_factors": count})))
 
 
@@ -143,4 +153,11 @@ class Window:
     @cached_property
     def risk(self) -> RiskModel:
         """The covariance of the next bar's returns, by the estimator that the config's `risk` names."""
-        return self._estimators.risk.fit(self._all_returns, self.columns, self._bar)
+        self._estimators.risk_was_read = True
+        return replace(self._estimators.risk.fit(self._all_returns, self.columns, self._bar), symbols=self.symbols)
+
+    @property
+    def risk_multiplier(self) -> float:
+        """How many times as volatile the strategy's book has lately been as `risk` forecast. It starts at 1."""
+        self._estimators.multiplier_was_read = True
+        return self._estimators.forecasts.multiplier

@@ -6,9 +6,10 @@ from ..config.settings import ModelSettings
 from ..engine.account import Account
 from ..model.estimator import Estimator
 from ..model.factors import FactorModel
-from ..model.risk import RiskModel
+from ..model.risk.model import RiskModel
 from ..model.tracking import Tracked, Tracker
 from .eligibility import Eligibility
+from .forecasts import Forecasts
 from .window import Estimators, Window
 
 
@@ -26,10 +27,11 @@ class Windows:
         model: ModelSettings,
         factor_estimator: Callable[[ModelSettings], Estimator[FactorModel]],
         risk_estimator: Estimator[RiskModel],
+        forecasts: Forecasts,
     ) -> None:
         self.eligibility, self.model = eligibility, model
         self._account, self._bars = account, 0
-        self._estimators = Estimators(model, factor_estimator, risk_estimator)
+        self.estimators = Estimators(model, factor_estimator, risk_estimator, forecasts)
         self._window: Window | None = None
         self._trackers: dict[int, Tracker] = {}
         self._tracked: dict[int, Tracked] = {}
@@ -38,11 +40,21 @@ class Windows:
         """Today's window, or None until there are enough bars. Someone must call this on every bar."""
         if self._bars < self._account.bars:
             self._bars += 1
+            self.estimators.forecasts.settle()
             data, self._tracked = self.eligibility.advance(self._account.bar), {}
-            self._window = None if data is None else Window(self._account, data, self._estimators)
+            self._window = None if data is None else Window(self._account, data, self.estimators)
         elif self._window is not None:
             self._window = self._window.after_fills()
         return self._window
+
+    def note_decision(self, window: Window) -> None:
+        """Forecast the risk of a strategy that has had its turn, with the latest model that it asked for.
+
+        Analyzers come later in the bar, so what they ask for never changes its `risk_multiplier`.
+        """
+        if "risk" in vars(window):
+            self.estimators.forecasts.use(window.risk, window.columns)
+        self.estimators.forecasts.add()
 
     def tracked(self, window: Window, components: int) -> Tracked:
         """The largest `components` of today's `window`, matched with those of the last bar that had any."""

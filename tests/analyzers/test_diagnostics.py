@@ -92,12 +92,17 @@ def test_sectors_sum_up_their_symbols_and_describe_the_components(tmp_path):
 
 
 def test_factor_risk(result, matrix):
-    weights, values, vectors, scale, window = held_and_model(result, 50, matrix)
-    common = (vectors * scale[:, None]) @ np.diag(values) @ (vectors * scale[:, None]).T
-    specific = np.diag(window.var(axis=0, ddof=1) - common.diagonal())
-    row = result.risk_forecast.iloc[50 - 19]
+    weights, *_, window = held_and_model(result, 50, matrix)
+    model, forecasts = ps.risk_model(pd.DataFrame(window)), result.risk_forecast
+    common, specific = (model.loadings @ model.loadings.T).to_numpy(), np.diag(model.specific_variances)
+    row, before = forecasts.iloc[50 - 19], forecasts.iloc[: 50 - 19].query("forecast_volatility > 0")
+    squares = (before["next_return"] / before["forecast_volatility"] * before["multiplier"]) ** 2 * 252
+    ages = 0.5 ** (np.arange(len(squares), -1, -1) / 42) * np.r_[5, np.ones(len(squares))]
+    assert row["multiplier"] == pytest.approx(np.sqrt(np.average([1, *squares], weights=ages)))
     for name, covariance in (("factor", common), ("specific", specific), ("forecast", common + specific)):
-        assert row[f"{name}_volatility"] == pytest.approx(np.sqrt(252 * weights @ covariance @ weights))
+        assert row[f"{name}_volatility"] == pytest.approx(
+            row["multiplier"] * np.sqrt(252 * weights @ covariance @ weights)
+        )
     gross = result.daily["pnl"] / result.daily["equity"].shift()
     assert row["realised_volatility"] == pytest.approx(gross[51:72].std() * np.sqrt(252))
     equity = result.daily["equity"][19:].repeat(2).to_numpy()

@@ -38,7 +38,8 @@ def find_columns(
     """The text of some columns, or None if no line is a header that has all that are `wanted`.
 
     `wanted` gives each column's possible headers, best first, in the form that `plain` returns. Titles
-    above the header are skipped, and so are notes below it, which have too few cells.
+    above the header are skipped, and so are notes below it, which have too few cells. The table's
+    `attrs` have each column's header as it was written.
     """
     for at, line in enumerate(lines[:_LINES_SEARCHED]):
         delimiter = delimiter_of(line)
@@ -54,7 +55,9 @@ def find_columns(
             if wide := [row for row in rows if any(row[len(headers) :])]:
                 raise DataError(f"the row {delimiter.join(wide[0])[:80]!r} has more cells than the header. Mend it.")
             padded = [row + [""] * len(headers) for row in rows if len(row) > 1 or " " not in row[0]]
-            return pd.DataFrame([[row[at] for at in places] for row in padded], columns=list(found), dtype=object)
+            table = pd.DataFrame([[row[at] for at in places] for row in padded], columns=list(found), dtype=object)
+            table.attrs = {column: cells_of(line, delimiter)[at] for column, at in found.items()}
+            return table
     return None
 
 

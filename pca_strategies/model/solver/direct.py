@@ -19,11 +19,12 @@ def largest_pairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     size = len(matrix)
     if 3 * count <= size + 2 and size >= _SUBSET_FROM:
         # These are the steps of scipy.linalg.eigh for a subset, in up to half the time.
-        room = size * (64 if size >= _BLOCKED_FROM else 1)
+        room = size * (8 if size >= _BLOCKED_FROM else 1)
         reflectors, diagonal, off_diagonal, factors, _ = lapack.dsytrd(matrix, lower=1, lwork=room)
-        if pairs := (_by_representations if 12 * count <= size else _unless_split)(diagonal, off_diagonal, count):
+        solve = _by_representations if 12 * count <= size else _unless_split
+        if pairs := _by_leading_block(diagonal, off_diagonal, count) or solve(diagonal, off_diagonal, count):
             values, vectors = pairs
-            vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], room)[0]
+            vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, vectors[1:], size)[0]
             return values, vectors
     values, vectors, failed = lapack.dsyevd(matrix, lower=1)
     if failed:
@@ -54,6 +55,20 @@ def _by_representations(diagonal: Floats, off_diagonal: Floats, count: int) -> t
     wanted = 2, 0.0, 0.0, len(diagonal) - count + 1, len(diagonal)  # by index, from 1
     found, values, vectors, failed = lapack.dstemr(diagonal, np.concatenate([off_diagonal, [0.0]]), *wanted)
     return None if failed or found != count else (values[count - 1 :: -1], vectors[:, count - 1 :: -1])
+
+
+def _by_leading_block(diagonal: Floats, off_diagonal: Floats, count: int) -> tuple[Floats, Floats] | None:
+    """Tridiagonalisation is a Lanczos process, so well-separated large pairs converge within the first rows."""
+    size, block = len(diagonal), 40 + 4 * count
+    if 2 * block > size or not (pairs := _unless_split(diagonal[:block], off_diagonal[: block - 1], count)):
+        return None
+    values, vectors = pairs
+    if abs(off_diagonal[block - 1]) * np.abs(vectors[-1]).max() > 1e-15 * values[-1]:
+        return None
+    # A Sturm count proves that the rest of the matrix hides no larger eigenvalue.
+    if lapack.dstebz(diagonal, off_diagonal, 1, values[-1] * (1 - 1e-9), 1e300, 0, 0, 1e300, "E")[0] != count:
+        return None
+    return values, np.vstack([vectors, np.zeros((size - block, count))])
 
 
 def by_svd(returns: Floats, columns: Indices, correlation: bool) -> tuple[Floats, Floats, float]:

@@ -1,0 +1,42 @@
+"""Times one fit of the risk model, and `risk` on a holding in each of the S&P 500's stocks.
+
+Usage: python benchmarks/risk.py [--reference DIR]
+"""
+
+import argparse
+import statistics
+import tempfile
+import timeit
+from functools import partial
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+from timing import describe_machine, our_command, parse_with_reference, time_process
+
+import pca_strategies as ps
+from pca_strategies.data.simulated import simulate
+from pca_strategies.model.risk.pca import PCARisk
+
+ROWS = 249
+
+
+def main() -> None:
+    """Print each figure."""
+    prices = parse_with_reference(argparse.ArgumentParser(description=__doc__))[1]
+    print(describe_machine())
+    closes = ps.read_prices(prices).close.ffill()
+    tables = [closes.iloc[-ROWS - 1 :].dropna(axis=1), *(simulate(size, ROWS + 1, 0).close for size in (30, 5000))]
+    for returns in (table.ffill().bfill().pct_change().iloc[1:].to_numpy().copy(order="C") for table in tables):
+        with threadpool_limits(1):
+            fits = (partial(PCARisk(refine=refine).fit, returns) for refine in (False, True))
+            plain, refined = (1000 * statistics.median(timeit.repeat(fit, number=1, repeat=100)) for fit in fits)
+        print(f"{returns.shape[1]:,} symbols: {plain:.2f} ms plain, {refined:.2f} ms refined")
+    with tempfile.TemporaryDirectory() as folder:
+        holdings = Path(folder, "holdings.csv")
+        holdings.write_text("symbol,shares\n" + "".join(f"{symbol},100\n" for symbol in closes))
+        runs = [time_process([*our_command("risk", prices, Path(folder)), "--holdings", holdings]) for _ in range(5)]
+    print(f"risk on {closes.shape[1]} holdings: {statistics.median(run.seconds for run in runs):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The risk model, its estimators, and the calibration of its forecasts."""

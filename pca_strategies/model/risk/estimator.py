@@ -1,0 +1,115 @@
+"""What a risk estimator is, and the checks on one that is not ours."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ...arrays import Floats, Indices, frozen
+from ...config.settings import PCARiskSettings
+from ...errors import StrategyError
+from ..solver.direct import largest_pairs
+from .model import RiskModel
+
+MIN_SPECIFIC = 0.01  # as a share of the symbol's variance
+TINY = 1e-12
+
+_SINGULAR = 1e-9  # a share of a symbol's variance that is only rounding
+
+
+class RiskEstimator(ABC):
+    """Subclass this and write `fit`. The keywords of its `__init__` are its settings in a config."""
+
+    @abstractmethod
+    def fit(self, returns: Floats) -> RiskModel:
+        """The model of `returns` (rows, symbols), oldest first."""
+
+
+def factor_count(wanted: int, rows: int, symbols: int) -> int:
+    """With more factors than a fifth of the rows or of the symbols, specific variances would collapse."""
+    return max(min(wanted, rows // 5, symbols // 5), 1)
+
+
+class OnEligible:
+    """A risk estimator as an `Estimator`: it sees only the eligible symbols, and its answer is checked.
+
+    Args:
+        make: gives a `RiskEstimator`, or an object like scikit-learn's, whose `fit` sets `covariance_`.
+    """
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        made = make()
+        self._estimator = made if isinstance(made, RiskEstimator) else _FullCovariance(make)
+
+    def fit(self, returns: Floats, columns: Indices, bar: int) -> RiskModel:
+        """The model of the `columns` of `returns` (rows, symbols)."""
+        if not len(columns):
+            return RiskModel(np.empty((0, 0)), np.empty(0))
+        model = self._estimator.fit(frozen(returns.take(columns, axis=1)))
+        if isinstance(model, RiskModel):
+            loadings, variances = np.array(model.loadings, float), np.array(model.specific_variances, float)
+            fits = loadings.ndim == 2 and loadings.shape[:1] == variances.shape == columns.shape
+            if fits and np.isfinite(loadings).all() and ((variances > 0) & (variances < np.inf)).all():
+                return RiskModel(frozen(loadings), frozen(variances), matrix=model.matrix)
+        raise StrategyError(
+            f"{type(self._estimator).__name__}.fit must return a RiskModel with finite loadings ({len(columns)}, "
+            f"factors), and specific variances ({len(columns)},) above zero."
+        )
+
+
+class _FullCovariance(RiskEstimator):
+    """Its specific variances are what the other symbols leave of each, and its factors are the largest components."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+
+    def fit(self, returns: Floats) -> RiskModel:
+        matrix = self._estimate(returns)
+        if (specific := _unexplained(matrix)) is None:
+            specific = _unexplained(matrix := _positive_definite(matrix))
+            assert specific is not None
+        values, vectors = largest_pairs(matrix, factor_count(PCARiskSettings().n_factors, *returns.shape))
+        return RiskModel(with_positive_sums(vectors * np.sqrt(values)), specific, matrix=frozen(matrix))
+
+    def _estimate(self, returns: Floats) -> Floats:
+        estimator, size = self._make(), returns.shape[1]  # a new one, so that no bar depends on those before it
+        name = type(estimator).__name__
+        try:
+            estimator.fit(returns.copy())
+        except (ValueError, ArithmeticError) as error:
+            raise StrategyError(f"{name} could not fit {len(returns)} returns of {size} symbols: {error}") from error
+        matrix = np.asarray(getattr(estimator, "covariance_", np.nan), dtype=float)
+        if matrix.shape != (size, size) or not np.isfinite(matrix).all():
+            raise StrategyError(
+                f"{name}.fit must set covariance_ to a finite {size} × {size} matrix. To return a RiskModel instead, "
+                "subclass ps.RiskEstimator."
+            )
+        return np.asarray((matrix + matrix.T) / 2)
+
+
+def with_positive_sums(loadings: Floats) -> Floats:
+    """A component's sign is arbitrary. With these, a positive exposure to the first means long the market."""
+    return np.where(loadings.sum(axis=0) < 0, -loadings, loadings)
+
+
+def _unexplained(matrix: Floats) -> Floats | None:
+    """1 / diag(Σ⁻¹), or None if Σ is not positive definite."""
+    root, failed = lapack.dpotrf(matrix, lower=1)
+    if failed:
+        return None
+    left: Floats = 1 / lapack.dpotri(root, lower=1)[0].diagonal()
+    return left if (left > _SINGULAR * matrix.diagonal()).all() else None
+
+
+def _positive_definite(matrix: Floats) -> Floats:
+    """`matrix`, with the eigenvalues of its correlations raised to the floor that specific variances have."""
+    variances = matrix.diagonal()
+    moving = variances > TINY**2
+    scale = np.sqrt(np.where(moving, variances, np.median(variances[moving]) if moving.any() else TINY))
+    correlations = matrix / np.outer(scale, scale)
+    np.fill_diagonal(correlations, 1)
+    values, vectors = np.linalg.eigh(correlations)
+    root = scale[:, None] * vectors * np.sqrt(np.maximum(values, MIN_SPECIFIC))
+    return np.asarray(root @ root.T)

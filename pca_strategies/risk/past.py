@@ -1,0 +1,50 @@
+"""A universe's returns as a holder had them, read without a backtest."""
+
+import datetime
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..backtest.data_facts import DataFacts
+from ..backtest.plan import Plan
+from ..data.prices import Prices
+from ..data.universe import read_universe
+from ..engine.quotes import Quotes, TickFilter
+from ..strategies.base import too_few_bars
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    """Bad ticks are screened out as they are in a backtest's books.
+
+    Attributes:
+        returns: (dates, symbols) zero on a bar without a price, and NaN up to a symbol's first.
+        average: (dates,) the mean return of the symbols that had a price.
+        quotes: those of the last bar.
+    """
+
+    prices: Prices
+    returns: Floats
+    average: Floats
+    quotes: Quotes
+    facts: DataFacts
+
+    @classmethod
+    def load(cls, plan: Plan, name: str, start: datetime.date | None, keeps_benchmark: bool = False) -> "Past":
+        """The universe `name`, from the window before `start`. With `keeps_benchmark`, that is one of its symbols."""
+        settings, window = plan.config.universes[name], plan.settings.window
+        settings = settings.model_copy(update={"benchmark": None}) if keeps_benchmark else settings
+        source = read_universe(settings, start, plan.config.end, window.lookback, ranges=False)
+        prices = (data := source.bars_for(window.lookback, window.max_move)).prices
+        if len(prices.dates) < window.lookback:
+            raise too_few_bars(len(prices.dates), window.lookback)
+        ticks, events, nothing = TickFilter(prices, window.max_move), [], np.zeros(len(prices.symbols))
+        returns, average = np.empty(prices.closes.shape), np.zeros(len(prices.dates))
+        for row, bar in enumerate(prices.bars()):
+            quotes = ticks.read(bar, with_opens=False)
+            returns[row] = np.where(quotes.previous_mark > 0, quotes.returns, np.nan)
+            if (usual := quotes.priced & (returns[row] < window.max_move - 1)).any():
+                average[row] = returns[row, usual].mean()
+            events += quotes.events(nothing)
+        return cls(prices, returns, average, quotes, DataFacts.of(settings, data, events))

@@ -1,0 +1,39 @@
+"""The run folder of `risk` and of `risk-test`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..backtest.plan import plain
+from ..config.yaml_text import as_stored
+from ..paths import user_path
+from ..results import TablesResult, strict_json
+from ..storage.manifest import fingerprint, new_manifest
+from ..storage.run_folder import save_run
+from ..storage.staging import check_free
+from .past import Past
+
+
+def free_folder(out: str | os.PathLike[str] | None) -> Path | None:
+    """`out`, checked before any work is done."""
+    if out is None:
+        return None
+    check_free(folder := user_path(out))
+    return folder
+
+
+def saved(
+    kind: str,
+    config: dict[str, Any],
+    pasts: dict[str, Past],
+    summary: dict[str, Any],
+    tables: dict[str, pd.DataFrame],
+    folder: Path | None,
+    report: bool,
+) -> TablesResult:
+    """The result, written to `folder` if there is one."""
+    manifest = new_manifest(kind, {name: fingerprint(past.prices) for name, past in pasts.items()})
+    result = TablesResult(as_stored(plain(config)), manifest, strict_json(summary), tables)
+    return result if folder is None else save_run(result, folder, report)

@@ -1,0 +1,78 @@
+"""A book's forecast risk, bar by bar, against the returns that came."""
+
+import datetime
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Indices
+from ..engine.account import Account
+from ..model.risk.calibration import HALF_LIFE, SHORTEST_HALF_LIFE, Calibration
+from ..model.risk.model import STAND_IN, RiskModel
+
+
+@dataclass
+class Forecast:
+    """For the holdings at the close of `date`, over the next bar.
+
+    Attributes:
+        factor_variance, specific_variance: as the model gives them.
+        multiplier: the calibration of their square roots.
+    """
+
+    date: datetime.date
+    factor_variance: float
+    specific_variance: float
+    multiplier: float
+    next_return: float = math.nan
+
+    @property
+    def raw_volatility(self) -> float:
+        """Before calibration."""
+        return math.sqrt(self.factor_variance + self.specific_variance)
+
+
+class Forecasts:
+    """On each bar call `settle`, and then `add` once that bar's fills are in."""
+
+    def __init__(self, account: Account, calibrate: bool) -> None:
+        self.made: list[Forecast] = []
+        self._account, self._calibrate = account, calibrate
+        self._calibration = Calibration(account.frequency.bars(HALF_LIFE, SHORTEST_HALF_LIFE))
+        self._latest: tuple[RiskModel, Indices] | None = None
+
+    @property
+    def multiplier(self) -> float:
+        """What today's forecast is scaled by."""
+        return self._calibration.multiplier if self._calibrate else 1.0
+
+    def settle(self) -> None:
+        """Join today's return, of yesterday's holdings, to yesterday's forecast."""
+        if self.made and (last := self.made[-1]).date == self._account.quotes.previous_date:
+            last.next_return = float(self._weights @ self._account.quotes.returns)
+            self._calibration.update(last.raw_volatility, last.next_return)
+
+    def use(self, model: RiskModel, columns: Indices) -> None:
+        """From now on, forecast with this `model` of the universe's `columns`."""
+        if len(columns):
+            places = np.full(len(self._account.symbols), STAND_IN)
+            places[columns] = np.arange(len(columns))
+            self._latest = model, places
+
+    def add(self) -> None:
+        """Forecast for today's holdings, if there has been a model."""
+        if self._latest:
+            (model, places), self._weights = self._latest, self._account.held_weights
+            held = self._weights.nonzero()[0]
+            variances = model.of(places[held]).variances(self._weights[held])
+            self.made.append(Forecast(self._account.bar.date, *variances, self.multiplier))
+
+    def bias(self, calibrated: bool = True, fewest: int = 2) -> float:
+        """The standard deviation of returns over their forecasts. NaN with under `fewest` of them."""
+        ratios = [
+            x.next_return / x.raw_volatility / (x.multiplier if calibrated else 1)
+            for x in self.made
+            if x.raw_volatility and not math.isnan(x.next_return)
+        ]
+        return float(np.std(ratios, ddof=1)) if len(ratios) >= fewest else math.nan
