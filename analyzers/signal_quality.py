@@ -9,6 +9,7 @@ import pandas as pd
 
 from pca_strategies.arrays import Floats, Indices
 from pca_strategies.statistics.inference import t_statistic
+from pca_strategies.statistics.scores import centred_ranks, cosine
 from pca_strategies.universe.window import Window
 
 from .base import timestamps
@@ -45,17 +46,15 @@ class SignalQuality(ScoreAnalyzer):
         self._picks = self.account.picks
         self._close, self._open = quotes.close, quotes.open
         today = self.scored()
-        self._past.append(today and (today[0], today[1], _ranks(today[2])))
+        self._past.append(today and (today[0], today[1], centred_ranks(today[2])))
 
     def _judge(self, date: datetime.date, columns: Indices, ranks: Floats, lag: int, all_returns: Floats) -> None:
         returns = all_returns[columns]
         if not (known := ~np.isnan(returns)).all():
-            returns, ranks = returns[known], _ranks(ranks[known])
+            returns, ranks = returns[known], centred_ranks(ranks[known])
         if len(returns) < _QUINTILES:
             return
-        outcome = _ranks(returns)
-        spread = np.sqrt(ranks.dot(ranks) * outcome.dot(outcome))
-        self._coefficients.append((date, lag, ranks.dot(outcome) / spread if spread else np.nan))
+        self._coefficients.append((date, lag, cosine(ranks, centred_ranks(returns))))
         if lag == self.account.rules.lag:
             quintile = (_QUINTILES * (ranks / len(ranks) + 0.5)).astype(np.intp)
             counts = np.bincount(quintile, minlength=_QUINTILES)
@@ -86,8 +85,3 @@ class SignalQuality(ScoreAnalyzer):
             yearly = self.account.frequency.unit_pnl_year * self._untradable_pnl / max(self.account.bars, 1)
             figures |= {"ic_not_tradable": by_lag[1].mean(), "unit_pnl_annual_not_tradable": yearly}
         return figures
-
-
-def _ranks(values: Floats) -> Floats:
-    """Ranks less their mean. Equal values share the mean of their ranks."""
-    return np.asarray(pd.Series(values).rank(), np.float64) - (len(values) + 1) / 2

@@ -15,18 +15,27 @@ from pathlib import Path
 
 from timing import Timing, describe_machine, our_command, parse_with_reference, time_process
 
-SLOW_PEERS = {"article", "backtrader", "bt", "feeds"}  # timed once: each takes about a minute or more
+SLOW_PEERS = {"article", "backtrader", "bt", "cvxportfolio", "feeds"}  # timed once: each takes about a minute or more
+OPTIMIZED = ["--set", "risk={refine: false, calibrate: false}", "--set", "execution={impact: 0.5, cash: 1e7}"]
+EVERY_LIMIT = (  # each of them binds on some bars
+    "gross: 0.7, max_weight: 0.01, max_position_volume: 0.002, max_turnover: 0.15, max_participation: 0.001, "
+    "neutralize: 3, max_sector: 0.02, max_volatility: 0.015"
+)
 OURS = {
     "pca-strategies": [],
     "all_analyzers": ["--set", "analyzers=all"],
     "feeds": ["--set", "execution.engine=feeds"],
     "pca_stat_arb": ["--set", "strategy.name=pca_stat_arb", "--set", "portfolio.neutralize=15"],
+    "optimized": [*OPTIMIZED, "--set", "portfolio={method: optimize, gross: 2, max_weight: 0.02}"],
+    "every_limit": [*OPTIMIZED, "--set", f"portfolio={{method: optimize, {EVERY_LIMIT}}}"],
 }
 
 
 def time_ours(prices: Path, changes: list[str]) -> Timing:
     """One `run --no-report`, with both default analyzers on and every table written."""
     with tempfile.TemporaryDirectory() as scratch:
+        if EVERY_LIMIT in " ".join(changes):
+            changes = [*changes, "--set", f"universes.sp500.sectors={prices.parents[1] / 'membership/sectors.csv'}"]
         timing = time_process([*our_command("run", prices, Path(scratch)), *changes])
         summary = json.loads(Path(scratch, "out/summary.json").read_text())
     return timing._replace(output=str(summary["universes"]["sp500"]["final_equity"]))

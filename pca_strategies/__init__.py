@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .model.risk.estimator import RiskEstimator as RiskEstimator
     from .model.risk.model import RiskModel as RiskModel
     from .portfolio.constructor import Constructor as Constructor
+    from .portfolio.one_problem import optimize as optimize
     from .report import figures as figures
     from .results import RunResult as RunResult
     from .results import SweepResult as SweepResult
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from .storage.run_folder import load_run as load_run
     from .strategies.base import PortfolioStrategy as PortfolioStrategy
     from .strategies.base import RankingStrategy as RankingStrategy
+    from .strategies.blend import Blend as Blend
+    from .strategies.minimum_variance import MinimumVariance as MinimumVariance
     from .strategies.parts import Parts as Parts
     from .strategies.pca_momentum import PCAMomentum as PCAMomentum
     from .strategies.pca_stat_arb import PCAStatArb as PCAStatArb
@@ -56,10 +59,12 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 # Names load on first use, so that `--help` and a config error do not wait for NumPy and pandas.
 _HOMES = {
+    "Blend": "strategies.blend",
     "ConfigError": "errors",
     "Constructor": "portfolio.constructor",
     "DataError": "errors",
     "HoldingCost": "costs.holding",
+    "MinimumVariance": "strategies.minimum_variance",
     "Parts": "strategies.parts",
     "RiskEstimator": "model.risk.estimator",
     "RiskModel": "model.risk.model",
@@ -92,6 +97,7 @@ _HOMES = {
     "factors": "studies.factor_study",
     "load_run": "storage.run_folder",
     "read_prices": "data.files",
+    "optimize": "portfolio.one_problem",
     "portfolio_risk": "risk.portfolio",
     "risk_model": "risk.labelled",
     "risk_test": "risk.race",

@@ -4,7 +4,7 @@ import datetime
 import html
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from .config.grid import Grid, with_values
+from .config.settings import OPTIMIZE, RANK, RANK_ONLY, OptimizeSettings
 from .errors import ConfigError, suggest
 
 
@@ -152,7 +153,7 @@ class SweepResult(_ByUniverse):
         name, universe = list(self.config["universes"].items())[at]
         kept = {key: value for key, value in self.config.items() if key not in ("sweep", "walk_forward")}
         own = {"name": f"{self.config['name'][:180]} trial {trial}", "universes": {name: universe}}
-        return dict(self._with_classes(with_values(kept | own, grid[combination])))
+        return dict(self._with_classes(_without_unused(with_values(kept | own, grid[combination]), grid)))
 
     def _with_classes(self, value: Any) -> Any:
         """A deep copy. A class that was made inside a function cannot be found again by its name."""
@@ -168,6 +169,18 @@ class SweepResult(_ByUniverse):
 
 
 AnyResult = RunResult | SweepResult | TablesResult
+
+
+def _without_unused(config: dict[str, Any], grid: Grid) -> dict[str, Any]:
+    """`run` would refuse a key that only other trials use."""
+    unused: dict[str, Collection[str]] = {}
+    if "portfolio.method" in grid.axes:
+        method = config["portfolio"]["method"]
+        keys = [*(() if method == RANK else RANK_ONLY), *(() if method == OPTIMIZE else OptimizeSettings.model_fields)]
+        unused = {"portfolio": keys, "strategy": () if method == RANK else RANK_ONLY}
+    if "risk.refine" in grid.axes and not config["risk"]["refine"]:
+        unused["risk"] = ["half_life"]
+    return config | {name: {k: x for k, x in config[name].items() if k not in keys} for name, keys in unused.items()}
 
 
 def _as_html(title: str, table: pd.DataFrame, notes: list[str]) -> str:

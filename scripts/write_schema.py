@@ -13,7 +13,7 @@ from pydantic.json_schema import models_json_schema
 from pca_strategies.analyzers import BUILT_IN
 from pca_strategies.config.grid import SECTIONS
 from pca_strategies.config.run import RunConfig
-from pca_strategies.config.settings import ModelSettings, PCARiskSettings, WindowSettings
+from pca_strategies.config.settings import METHOD_KEYS, ModelSettings, PCARiskSettings, WindowSettings
 from pca_strategies.config.study import StudyConfig
 
 TARGET = Path(__file__).parents[1] / "pca_strategies/config/config.schema.json"
@@ -55,7 +55,7 @@ def schema() -> dict[str, Any]:
     kinds["StudyConfig"]["properties"]["name"] |= WORD
 
     kinds["PortfolioSettings"]["properties"]["rebalance"]["anyOf"].append({"const": "daily"})
-    rules = {key: rule for key, rule in kinds["PortfolioSettings"]["properties"].items() if key != "method"}
+    rules = {key: rule for key, rule in kinds["PortfolioSettings"]["properties"].items() if key not in METHOD_KEYS}
     kinds["StrategyPlugin"]["properties"] |= model | rules
     plugin = {"anyOf": [{"type": "string"}, refer("Plugin")]}
     for kind, key, forms in (

@@ -13,6 +13,7 @@ from pca_strategies.config.scenarios import Scenario
 from pca_strategies.config.settings import (
     ExecutionSettings,
     ModelSettings,
+    OptimizeSettings,
     PCARiskSettings,
     PortfolioSettings,
     WindowSettings,
@@ -66,6 +67,7 @@ def test_links_lead_somewhere(page):
         ("configuration.md", [RunConfig, WindowSettings, ModelSettings, PortfolioSettings, ExecutionSettings]),
         ("data.md", SOURCES.values()),
         ("risk.md", [RiskPlugin, PCARiskSettings, Scenario]),
+        ("optimizer.md", [OptimizeSettings]),
         ("sweeps.md", [WalkForwardSettings]),
         ("factor-study.md", [StudyConfig]),
     ],

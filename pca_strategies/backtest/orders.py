@@ -1,46 +1,74 @@
 """The orders that take a real account to a backtest's weights. Arrays have shape (symbols,)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Mask, Names
+from ..costs.trading import Trades
 from ..data.holdings import CASH, FOREIGN, places_of
 from ..data.prices import Prices
 from ..engine.account import Account
 from ..errors import DataError, some_of
 
 
-def orders_for(
-    account: Account, prices: Prices, holdings: pd.DataFrame | None, equity: float | None, notes: list[str]
-) -> pd.DataFrame:
-    """Whole shares at unadjusted prices, sales first. `account` is the backtest's, and `notes` are added to."""
-    held, given_price, cash = _match(holdings, prices.symbols, notes, needs_cash=equity is None)
-    price, tradable = _prices(account, prices, held, given_price)
-    if equity is None:
-        equity = account.rules.cash if cash is None else cash + float(held @ price)
-        source = (
-            "execution.cash: add a CASH row to the holdings, or give --equity" if cash is None else "cash and holdings"
-        )
-        notes.append(f"Orders are sized for an equity of {equity:,.2f}, which is {source}.")
-    if not 0 < equity < np.inf:
-        raise DataError(f"the equity is {equity:,.2f}, and must be above zero. Check the holdings and --equity.")
+@dataclass(frozen=True, eq=False)
+class RealAccount:
+    """The user's account on the last bar.
 
+    Attributes:
+        held, price: shares, and what one is worth, both unadjusted.
+        tradable: where an order may be sized on that.
+    """
+
+    held: Floats
+    price: Floats
+    tradable: Mask
+    equity: float
+
+    @classmethod
+    def of(
+        cls, account: Account, prices: Prices, holdings: pd.DataFrame | None, equity: float | None, notes: list[str]
+    ) -> "RealAccount":
+        """`account` is the backtest's, and `notes` are added to."""
+        held, given_price, cash = _match(holdings, prices.symbols, notes, needs_cash=equity is None)
+        price, tradable = _prices(account, prices, held, given_price)
+        if equity is None:
+            equity = account.rules.cash if cash is None else cash + float(held @ price)
+            source = "execution.cash: add a CASH row to the holdings, or give --equity"
+            source = source if cash is None else "cash and holdings"
+            notes.append(f"Orders are sized for an equity of {equity:,.2f}, which is {source}.")
+        if not 0 < equity < np.inf:
+            raise DataError(f"the equity is {equity:,.2f}, and must be above zero. Check the holdings and --equity.")
+        return cls(held, price, tradable, equity)
+
+
+def orders_for(account: Account, real: RealAccount, notes: list[str]) -> pd.DataFrame:
+    """Whole shares, sales first, indexed by place in the universe. `account` is the backtest's, as it ended."""
+    held, price, tradable, equity, symbols = real.held, real.price, real.tradable, real.equity, account.symbols
+    if (unquoted := account.quotes.priced & (price == 0) & (account.target != 0)).any():
+        raise DataError(f"{symbols[unquoted][0]} has no unadjusted close to size an order by. Add its close.")
     rebalances = account.decided_on == account.bar.date
     drifted = (account.statement.shares + account.unfilled) * account.quotes.mark / account.statement.equity
     wanted, owned = (account.target if rebalances else drifted) * equity, held * price
     if (waiting := ~tradable & ((wanted != 0) | (held != 0))).any():
-        notes.append(f"No order, for want of a sound price on the last bar: {', '.join(prices.symbols[waiting])}.")
+        notes.append(f"No order, for want of a sound price on the last bar: {', '.join(symbols[waiting])}.")
     kept, gross = ~tradable | (np.abs(wanted - owned) < price), float(np.abs(account.target).sum()) * equity
     if not rebalances:  # a book that has only drifted past the gross is left as it is
         gross = max(gross, float(np.abs(owned).sum()))
 
     target = held.copy()
     target[~kept] = np.trunc((_within_budget(wanted, owned, kept, gross)[~kept] / price[~kept]).round(9))
-    table = pd.DataFrame(
-        {"symbol": prices.symbols, "held": held, "target": target, "order": target - held, "price": price}
-    )
+    table = pd.DataFrame({"symbol": symbols, "held": held, "target": target, "order": target - held, "price": price})
     table = table.astype({"target": int, "order": int})  # towards zero, so that no target costs more than its weight
-    return table[table["order"] != 0].sort_values("order", key=np.sign, kind="stable", ignore_index=True)
+    table = table[table["order"] != 0]
+    venue = account.venue_on(account.bar.date, account.bars - 1)
+    trades = Trades(venue, table.index.to_numpy(), table["order"].to_numpy(float), table["price"].to_numpy())
+    table = table.assign(cost=account.rules.costs.of_trades(trades).each(len(table)))
+    if account.has_volumes:
+        table = table.assign(volume_share=trades.values / trades.usual_volume)
+    return table.sort_values("order", key=np.sign, kind="stable")
 
 
 def _within_budget(wanted: Floats, owned: Floats, kept: Mask, gross: float) -> Floats:
@@ -65,8 +93,6 @@ def _prices(account: Account, prices: Prices, held: Floats, given: Floats) -> tu
     rows = np.maximum(account.bars - 1 - quotes.bars_unpriced, 0)
     last = prices.quoted_closes[rows, columns]
     is_given = ~(quotes.priced & (last > 0)) & (given >= 0) & (given < np.inf)
-    if (unquoted := quotes.priced & np.isnan(last) & ~is_given & (account.target != 0)).any():
-        raise DataError(f"{prices.symbols[unquoted][0]} has no unadjusted close to size an order by. Add its close.")
     old = np.isnan(last) | (quotes.bars_unpriced >= account.rules.delist_after)
     for doubt, where in (("is suspect, as after a split or a crash", quotes.in_doubt), ("is missing or old", old)):
         if (unknown := where & (held != 0) & ~is_given).any():

@@ -8,7 +8,15 @@ import pandas as pd
 
 from ..config.plugins import Plugin
 from ..config.run import RunConfig
-from ..config.settings import ExecutionSettings, PortfolioSettings, StrategySettings
+from ..config.settings import (
+    METHOD_KEYS,
+    OPTIMIZE,
+    RANK,
+    ExecutionSettings,
+    OptimizeSettings,
+    PortfolioSettings,
+    StrategySettings,
+)
 from ..data.frequency import Frequency
 from ..data.prices import Prices
 from ..engine.rules import Rules, with_defaults
@@ -16,8 +24,6 @@ from ..plugins.loading import PluginLoader
 from ..results import is_plain, strict_json
 from ..strategies.parts import Parts
 from .strategy_kinds import StrategyKind
-
-RANK = "rank"
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Plan:
         settings: the same by part. An ordinary strategy leaves those of the window and the model to the analyzers.
         kind: whether it sets weights or places orders.
         plugins: what the names mean.
+        members: those of a blend.
     """
 
     config: RunConfig
@@ -38,6 +45,7 @@ class Plan:
     kind: StrategyKind
     analyzers: list[Plugin]
     plugins: PluginLoader
+    members: tuple[Plugin, ...] = ()
 
     def without_code(self) -> "Plan":
         """For a worker that has the user's code already."""
@@ -46,14 +54,21 @@ class Plan:
     def plugin_names(self) -> list[str]:
         """Of every class that it runs."""
         costs = [cost for name in self.config.universes for cost in self.execution_for(name).costs]
-        every = self.strategy, self.config.risk, self.config.portfolio.method, *costs, *self.analyzers
+        every = self.strategy, self.config.risk, self.config.portfolio.method, *costs, *self.analyzers, *self.members
         return [plugin.name for plugin in every]
 
     def parts(self) -> Parts:
         """The constructor and the risk estimator that the config names."""
         method = self.config.portfolio.method
-        constructor = None if method.name == RANK else self.plugins.factory("constructors", method)
-        return Parts(constructor, self.plugins.factory("estimators", self.config.risk), self.config.risk.calibrate)
+        constructor = None if method.name in (RANK, OPTIMIZE) else self.plugins.factory("constructors", method)
+        risk, optimizer = self.config.risk, OptimizeSettings.pick(vars(self.config.portfolio))
+        estimator = self.plugins.factory("estimators", risk)
+        return Parts(constructor, estimator, risk.calibrate, optimizer if method.name == OPTIMIZE else "rank")
+
+    def strategy_params(self) -> dict[str, Any]:
+        """With a blend's members as classes."""
+        members = [dict(x) | {"name": self.plugins.load("strategies", x.name)} for x in self.members]
+        return self.strategy.params | ({"of": members} if members else {})
 
     def execution_for(self, universe: str) -> ExecutionSettings:
         """With any defaults of its kind of strategy."""
@@ -89,11 +104,12 @@ class Plan:
         strategy, portfolio = dict(self.strategy), {}
         if not self.kind.reads_feeds:
             rules = [
-                key for key in PortfolioSettings.model_fields if key in strategy and key not in ("top_n", "method")
+                key for key in PortfolioSettings.model_fields if key in strategy and key not in ("top_n", *METHOD_KEYS)
             ]
             portfolio = {key: strategy.pop(key) for key in rules}
-        if config.portfolio.method.name != RANK:
-            portfolio["method"] = dict(config.portfolio.method)
+        portfolio |= config.portfolio.model_dump(include=set(METHOD_KEYS), exclude_unset=True)
+        if (method := config.portfolio.method).name in (RANK, OPTIMIZE) and "method" in portfolio:
+            portfolio["method"] = method.name
         resolved |= {"strategy": strategy, "risk": dict(config.risk), "portfolio": portfolio}
         resolved |= {"execution": config.execution.model_dump(), "analyzers": [dict(x) for x in self.analyzers]}
         return {key: plain(value) for key, value in resolved.items()}

@@ -6,12 +6,18 @@ from typing import Any
 import backtrader as bt
 
 from ..config.document import Document
+from ..config.mandate import Mandate
 from ..config.plugins import AnyPlugin, Plugin
 from ..config.run import PCA_RISK, RiskPlugin, RunConfig, check_params
 from ..config.settings import (
     MODEL_GROUPS,
+    OPTIMIZE,
+    RANK,
+    RANK_ONLY,
     ExecutionSettings,
+    OptimizeSettings,
     PCARiskSettings,
+    PortfolioSettings,
     RankSettings,
     StrategySettings,
     defaults_of,
@@ -22,7 +28,9 @@ from ..paths import anchor
 from ..plugins.loading import PluginGroup, PluginLoader, built_in_analyzers, check_part
 from ..results import is_plain
 from ..strategies.base import PortfolioStrategy, RankingStrategy, expand_params
-from .plan import RANK, Plan
+from ..strategies.blend import Blend, member_params, members_of
+from ..strategies.method import UNSET, method_defaults
+from .plan import Plan
 from .stock_analyzers import DAILY_SHARPE, TIMEFRAMES
 from .strategy_kinds import PlacesOrders, SetsWeights, StrategyKind
 
@@ -44,9 +52,8 @@ class Planner:
         self._folder = folder
         self._classes: dict[tuple[PluginGroup, str], Any] = {}
         self._checked_parts: set[str] = set()
-        self._has_ranked = self._has_refined = False
-        self._half_life_key: Key = ()
-        self._rank_key: str | None = None  # one that was changed from its default for another method
+        self._changed: dict[Key, str] = {}  # settings that are not at their defaults, with what would use each
+        self._used: set[Key] = set()
 
     def anchored(self, config: RunConfig) -> RunConfig:
         """`config` with absolute paths in its universes."""
@@ -65,9 +72,10 @@ class Planner:
         kind, params, settings = _strategy_params(config, strategy)
         config = self._with_method(config, strategy, settings)
         analyzers = self._analyzers(config, settings, issubclass(strategy, RankingStrategy))
-        return Plan(
-            config, Plugin.model_validate({**params, "name": named.name}), settings, kind, analyzers, self.loader
-        )
+        members = self._members(params["of"], settings) if issubclass(strategy, Blend) else ()
+        params |= {"of": list(map(dict, members))} if members else {}
+        own = Plugin.model_validate({**params, "name": named.name})
+        return Plan(config, own, settings, kind, analyzers, self.loader, members)
 
     def risk(self, plugin: RiskPlugin, key: Key) -> RiskPlugin:
         """The estimator at `key`, checked, and with the defaults of our own filled in."""
@@ -81,17 +89,22 @@ class Planner:
         if plugin.name != PCA_RISK:
             return plugin
         settings = PCARiskSettings.parse(plugin.params, key)
-        self._has_refined |= settings.refine
-        if settings.half_life != PCARiskSettings().half_life:
-            self._half_life_key = (*key, "half_life")
+        self._note(
+            (*key, "half_life"), settings.half_life != PCARiskSettings().half_life, settings.refine, "refine: true"
+        )
         return plugin.model_copy(update=dict(settings))
 
     def refuse_unused(self) -> None:
         """Raise a ConfigError for a setting that has been changed, and that no plan so far would use."""
-        if self._rank_key and not self._has_ranked:
-            raise ConfigError("is used only by `method: rank`. Remove it.", ("portfolio", self._rank_key))
-        if self._half_life_key and not self._has_refined:
-            raise ConfigError("is used only with `refine: true`. Remove it.", self._half_life_key)
+        for key, user in self._changed.items():
+            if key not in self._used:
+                raise ConfigError(f"is used only by `{user}`. Remove it.", key)
+
+    def _note(self, key: Key, is_changed: bool, is_used: bool, user: str) -> None:
+        if is_used:
+            self._used.add(key)
+        elif is_changed:
+            self._changed.setdefault(key, user)
 
     def _load(self, kind: PluginGroup, name: str, key: Key) -> Any:
         if (kind, name) not in self._classes:
@@ -111,18 +124,39 @@ class Planner:
         return execution.model_copy(update=changes | {"costs": costs} if costs else changes)
 
     def _with_method(self, config: RunConfig, strategy: Any, settings: StrategySettings) -> RunConfig:
-        method, key = config.portfolio.method, ("portfolio", "method")
-        if method.name == RANK:
-            check_params(method.params, {}, key)
-            self._has_ranked = True
-            return config
-        if not issubclass(strategy, RankingStrategy):
+        """`config` with its method settled, and with a value for each of the optimiser's keys if it is that."""
+        key, ranks = ("portfolio", "method"), issubclass(strategy, RankingStrategy)
+        own = {name: x for name, x in (method_defaults(strategy) if ranks else {}).items() if x is not UNSET}
+        defaults = PortfolioSettings.parse(own, ("strategy",))
+        given = {name: getattr(config.portfolio, name) for name in config.portfolio.model_fields_set}
+        portfolio = defaults.model_copy(update=given)
+        if (method := portfolio.method).name != RANK and not ranks:
             raise ConfigError(f"does not apply to {strategy.__name__}, which has no scores. Remove it.", key)
-        defaults = RankSettings.pick(strategy.params._getpairs())
-        changed = (name for name, value in settings.rank if value != getattr(defaults, name))
-        self._rank_key = self._rank_key or next(changed, None)
-        portfolio = config.portfolio.model_copy(update={"method": self._part("constructors", method, key)})
-        return config.model_copy(update={"portfolio": portfolio})
+        for name in OptimizeSettings.model_fields:
+            is_changed = getattr(portfolio, name) != getattr(defaults, name)
+            self._note(("portfolio", name), is_changed, method.name == OPTIMIZE, "method: optimize")
+        for name, value in settings.rank if ranks else ():
+            is_used = method.name == RANK or (method.name == OPTIMIZE and name not in RANK_ONLY)
+            is_changed = not is_used and value != getattr(RankSettings.pick(strategy.params._getpairs()), name)
+            self._note(("portfolio", name), is_changed, is_used, "method: rank")
+        if method.name not in (RANK, OPTIMIZE):
+            given["method"] = self._part("constructors", method, key)
+        else:
+            check_params(method.params, {}, key)
+        if method.name == OPTIMIZE:
+            given |= {"method": method, **vars(optimizer := OptimizeSettings.pick(vars(portfolio)))}
+            Mandate.of(optimizer, settings)
+            if settings.rank.neutralize > (factors := config.risk.params.get("n_factors", settings.rank.neutralize)):
+                problem = f"is more than the risk model's {factors} factors. Lower it, or raise risk.n_factors."
+                raise ConfigError(problem, ("portfolio", "neutralize"))
+        return config.model_copy(update={"portfolio": config.portfolio.model_copy(update=given)})
+
+    def _members(self, given: Any, blend: StrategySettings) -> tuple[Plugin, ...]:
+        members = [self.loader.named(member, self._folder) for member in members_of(given, ("strategy",))]
+        for at, member in enumerate(members):
+            key = "strategy", "of", at
+            member_params(self._load("strategies", member.name, key), member.params, blend, key)
+        return tuple(members)
 
     def _analyzers(self, config: RunConfig, settings: StrategySettings, has_scores: bool) -> list[Plugin]:
         """The analyzers asked for. `pnl` is left out, because it always runs."""
@@ -152,6 +186,8 @@ def _strategy_params(config: RunConfig, strategy: Any) -> tuple[StrategyKind, di
     own = dict(strategy.params._getpairs())
     kind: StrategyKind
     if issubclass(strategy, PortfolioStrategy):
+        for key in method_defaults(strategy):
+            del own[key]
         del own["fill"]  # a config has that under execution
         kind, params = SetsWeights(), config.strategy_params(own)
         settings = expand_params(params, strategy.settings, ("strategy",))

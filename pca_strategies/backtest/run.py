@@ -20,7 +20,7 @@ from ..results import UniverseResult, strict_json
 from ..statistics.capacity import Capacity
 from ..statistics.luck import Regression
 from ..statistics.performance import TradingStatistics, in_excess, period_returns, trading_period
-from ..strategies.base import too_few_bars
+from ..strategies.base import PortfolioStrategy, too_few_bars
 from ..strategies.context import account_of
 from ..strategies.parts import Parts
 from .data_facts import DataFacts, FaultEffects
@@ -83,13 +83,13 @@ class Backtest:
         strategy = self.run_cerebro(plugins, on_bar)
         tables: dict[str, pd.DataFrame] = {}
         figures, makers = {}, dict[str, str]()
-        for plugin, analyzer in zip(plugins, strategy.analyzers, strict=False):
-            title = plugin.name.rpartition(":")[2]
-            with reporting_user_errors():
-                analysis = analyzer.get_analysis()
-            if rest := _take_tables(analysis, title, tables):
+        with reporting_user_errors():
+            analyses = {x.name: one.get_analysis() for x, one in zip(plugins, strategy.analyzers, strict=False)}
+            analyses |= strategy.run_analyses() if isinstance(strategy, PortfolioStrategy) else {}
+        for maker, analysis in analyses.items():
+            if rest := _take_tables(analysis, title := maker.rpartition(":")[2], tables):
                 figures[title] = rest
-            makers |= {name: plugin.name for name in tables if name not in makers}
+            makers |= {name: maker for name in tables if name not in makers}
         if self.data.benchmark_returns is not None:
             tables["daily"]["benchmark_return"] = self.data.benchmark_returns[: len(tables["daily"])]
         facts = self.data_facts(strategy)
@@ -160,7 +160,7 @@ class Backtest:
         parts.attach(cerebro := plan.kind.cerebro(self, parts.market_data(self.prices, plan.settings.window.max_move)))
         inherited = vars(plan.settings.window) | vars(plan.settings.model)
         strategy = plan.plugins.load("strategies", plan.strategy.name)
-        cerebro.addstrategy(strategy, **_accepted(strategy, plan.strategy.params))
+        cerebro.addstrategy(strategy, **_accepted(strategy, plan.strategy_params()))
         for plugin in analyzers:
             analyzer = plan.plugins.load("analyzers", plugin.name)
             if hasattr(analyzer, "settings"):

@@ -1,20 +1,28 @@
 """The weights for the next trading day, and the orders that lead to them from real holdings."""
 
 import datetime
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import backtrader as bt
 import numpy as np
 import pandas as pd
 
 from ..config.plugins import Plugin
-from ..errors import StrategyError
+from ..engine.account import Account
+from ..errors import StrategyError, some_of
+from ..model.risk.model import STAND_IN
+from ..plugins.errors import reporting_user_errors
 from ..storage.staging import staged
 from ..storage.table_files import write_spreadsheet
-from ..strategies.context import account_of
-from .orders import orders_for
+from ..strategies.base import PortfolioStrategy
+from ..strategies.context import RunContext, account_of
+from ..strategies.parts import Parts
+from .orders import RealAccount, orders_for
 from .run import Backtest
-from .verdict import setting_warnings
+from .verdict import HEAVY_VOLUME_SHARE, setting_warnings
 
 _LEDGER = Plugin(name="pca_strategies.analyzers.ledger:Ledger")
 
@@ -27,8 +35,9 @@ class Targets:
         data_ends: the last date of the prices. The targets are for the trading day after it.
         decided_on: the date of the decision, which is earlier if the last bar did not rebalance.
         weights: date (of the decision), symbol, weight.
-        orders: symbol, held, target, order (whole shares to buy, negative to sell), price (unadjusted),
-            sales first. None if no holdings were given.
+        orders: symbol, held, target, order (whole shares to buy, negative to sell), price (unadjusted), cost (as
+            the backtest would charge it) and, with volumes, volume_share; sales first. None without holdings.
+        volatility: the real book's forecast for a year, before and after the orders. None without holdings.
         notes: what to know before trading on them.
     """
 
@@ -37,6 +46,7 @@ class Targets:
     weights: pd.DataFrame
     orders: pd.DataFrame | None
     notes: list[str]
+    volatility: tuple[float, float] | None = None
 
 
 def next_targets(backtest: Backtest, holdings: pd.DataFrame | None, equity: float | None) -> Targets:
@@ -44,7 +54,19 @@ def next_targets(backtest: Backtest, holdings: pd.DataFrame | None, equity: floa
 
     `holdings` are as `read_holdings` gives them.
     """
-    strategy, prices = backtest.run_cerebro([_LEDGER]), backtest.prices
+    prices, parts, own_notes, real = backtest.prices, backtest.plan.parts(), list[str](), list[RealAccount]()
+
+    class ForRealAccount(Parts):
+        def decide(self, account: Account, decision: Callable[[bool], None]) -> None:
+            if account.bars < len(prices.dates):
+                decision(False)
+                return
+            real.append(own := RealAccount.of(account, prices, holdings, equity, own_notes))
+            with account.standing_in_for(own.held * own.price / account.quotes.divisor, own.equity):
+                decision(True)
+
+    is_real = holdings is not None or equity is not None
+    strategy = backtest.run_cerebro([_LEDGER], parts=ForRealAccount(**vars(parts)) if is_real else parts)
     account, facts = account_of(strategy), backtest.data_facts(strategy)
     if account.statement.ruined or account.decided_on is None:
         cause = "was ruined" if account.statement.ruined else "made no decision"
@@ -58,10 +80,45 @@ def next_targets(backtest: Backtest, holdings: pd.DataFrame | None, equity: floa
             f"The last decision was on {decided_on}. The backtest has held its shares since then, and orders lead to "
             "the weights that those have today."
         )
-    orders = None if holdings is None and equity is None else orders_for(account, prices, holdings, equity, notes)
+    orders = volatility = None
+    if is_real:
+        own = real[0] if real else RealAccount.of(account, prices, holdings, equity, own_notes)
+        orders = orders_for(account, own, own_notes)
+        volatility = _volatilities(RunContext.of(strategy), own, orders)
+        notes += own_notes + _size_notes(account, orders)
+        orders = orders.reset_index(drop=True)
+    notes += _limit_notes(strategy)
     chosen = np.flatnonzero(account.target)
     table = {"date": pd.Timestamp(decided_on), "symbol": prices.symbols[chosen], "weight": account.target[chosen]}
-    return Targets(data_ends, decided_on, pd.DataFrame(table), orders, notes)
+    return Targets(data_ends, decided_on, pd.DataFrame(table), orders, notes, volatility)
+
+
+def _volatilities(context: RunContext, real: RealAccount, orders: pd.DataFrame) -> tuple[float, float] | None:
+    """With the calibration that the backtest's own book has earned, if its strategy used the risk model."""
+    if not context.all_windows or not (window := context.all_windows[0].today()):
+        return None
+    places = np.full(len(real.held), STAND_IN)
+    places[window.columns] = np.arange(len(window))
+    after = real.held + orders["order"].reindex(range(len(places)), fill_value=0).to_numpy()
+    with reporting_user_errors():
+        model, scale = window.risk.of(places), window.risk_multiplier * math.sqrt(window.periods_per_year) / real.equity
+    return model.volatility(real.held * real.price) * scale, model.volatility(after * real.price) * scale
+
+
+def _size_notes(account: Account, orders: pd.DataFrame) -> list[str]:
+    if not account.has_volumes or not (heavy := orders[orders["volume_share"] > HEAVY_VOLUME_SHARE]).size:
+        return []
+    return [
+        f"Orders for over {HEAVY_VOLUME_SHARE:.0%} of a usual day's volume: {some_of(heavy['symbol'])}. Their cost "
+        "includes impact only if `execution.impact` is set."
+    ]
+
+
+def _limit_notes(strategy: bt.Strategy) -> list[str]:
+    analyses = strategy.run_analyses() if isinstance(strategy, PortfolioStrategy) else {}
+    if "optimizer" in analyses and (missed := analyses["optimizer"]["optimizer"]["missed"].iloc[-1]):
+        return [f"These weights come only as near as they can to: {missed}."]
+    return []
 
 
 def save_targets(targets: dict[str, Targets], folder: Path) -> None:

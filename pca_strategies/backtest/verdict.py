@@ -13,7 +13,7 @@ from .summary import Summary
 _SPACING_SLACK = 1.25
 _TOO_GOOD = 8.0
 _HEAVY_IMPACT_BPS = 10
-_HEAVY_VOLUME_SHARE = 0.1
+HEAVY_VOLUME_SHARE = 0.1
 
 
 def verdict_for(summary: Summary) -> str:
@@ -89,7 +89,7 @@ def warnings_for(summary: Summary, frequency: Frequency) -> list[str]:
             f"A Sharpe ratio of {sharpe:.0f} before costs is too good to be true. Look for stale prices, or for the "
             "future in something that the strategy reads."
         )
-    if (share := summary.volume_shares["volume_share_p99"]) > _HEAVY_VOLUME_SHARE:
+    if (share := summary.volume_shares["volume_share_p99"]) > HEAVY_VOLUME_SHARE:
         warnings.append(f"One trade in 100 is over {share:.0%} of its day's volume. `max_participation` caps that.")
     return warnings + summary.faults.warnings() + summary.risk.warnings()
 

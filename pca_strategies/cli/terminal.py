@@ -21,6 +21,15 @@ _UNIVERSES_PER_TABLE = 3
 _BEST_TRIALS = 5
 _LARGEST_RISKS = {"factors": 5, "holdings": 10, "uncovered": 20}
 _NAMES_SHOWN = 3
+_LARGEST_TARGETS = 10
+_ORDER_FORMATS = {
+    "held": "{:,.10g}",
+    "target": "{:,}",
+    "order": "{:+,}",
+    "price": "{:,.2f}",
+    "cost": "{:,.2f}",
+    "volume_share": "{:.2%}",
+}
 
 
 def print_audits(audits: dict[str, Audit]) -> None:
@@ -42,17 +51,32 @@ def print_audits(audits: dict[str, Audit]) -> None:
 
 
 def print_targets(found: dict[str, Targets], folder: Path) -> None:
-    """Each universe's weights and orders, with the notes last, where they will be seen."""
+    """The largest weights and orders of each universe, their sums, and last the notes, where they will be seen."""
     console = plain_console()
     for name, targets in found.items():
+        weights, orders = targets.weights["weight"], targets.orders
         console.print(f"{name}: weights for the trading day after {targets.data_ends}", style="bold")
-        print_frame(targets.weights.drop(columns="date"), {"weight": "{:+.4%}"})
-        if targets.orders is not None:
-            console.print(f"{name}: orders", style="bold")
-            print_frame(targets.orders, {"held": "{:,.10g}", "target": "{:,}", "order": "{:+,}", "price": "{:,.2f}"})
+        _print_largest(targets.weights.drop(columns="date"), weights, {"weight": "{:+.4%}"})
+        console.print(f"{(weights > 0).sum():,} long and {(weights < 0).sum():,} short: ", end="")
+        console.print(f"gross {weights.abs().sum():.1%}, net {round(weights.sum(), 9) + 0:+.1%}.")
+        if orders is not None:
+            console.print(f"\n{name}: orders", style="bold")
+            _print_largest(orders, money := orders["order"] * orders["price"], _ORDER_FORMATS)
+            bought, sold = money.clip(lower=0).sum(), (-money).clip(lower=0).sum()
+            console.print(
+                f"They buy {bought:,.0f} and sell {sold:,.0f}, at a cost of about {orders['cost'].sum():,.0f}."
+            )
+        if targets.volatility:
+            console.print("Forecast volatility goes from {:.1%} to {:.1%} a year.".format(*targets.volatility))
         for note in targets.notes:
             console.print(note, style="yellow")
     _print_folder(folder)
+
+
+def _print_largest(table: pd.DataFrame, sizes: "pd.Series[float]", formats: dict[str, str]) -> None:
+    print_frame(table.loc[sizes.abs().nlargest(_LARGEST_TARGETS).index.sort_values()], formats)
+    if len(table) > _LARGEST_TARGETS:
+        plain_console().print(f"Those are the largest {_LARGEST_TARGETS}, and the file has all {len(table):,}.")
 
 
 def print_study(result: TablesResult) -> None:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ..errors import ConfigError, Key, suggest
 from .keys import with_value
-from .settings import MODEL_GROUPS, ExecutionSettings, PortfolioSettings, defaults_of
+from .settings import METHOD_KEYS, MODEL_GROUPS, ExecutionSettings, PortfolioSettings, defaults_of
 from .validation import Settings
 
 MAX_TRIALS = 100_000
@@ -71,7 +71,9 @@ def twin_of(key: str) -> str | None:
     """The other key under which the same param may be set: portfolio.top_n for strategy.top_n."""
     section, _, name = key.partition(".")
     return (
-        f"{_TWIN_SECTION[section]}.{name}" if section in _TWIN_SECTION and name.partition(".")[0] != "method" else None
+        f"{_TWIN_SECTION[section]}.{name}"
+        if section in _TWIN_SECTION and name.partition(".")[0] not in METHOD_KEYS
+        else None
     )
 
 

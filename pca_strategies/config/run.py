@@ -10,7 +10,7 @@ from ..errors import ConfigError, Key, suggest
 from .grid import WalkForwardSettings
 from .plugins import NameOrClass, Plugin
 from .scenarios import Scenario
-from .settings import RANKING_GROUPS, ExecutionSettings, PortfolioSettings, StrategySettings, defaults_of
+from .settings import METHOD_KEYS, RANKING_GROUPS, ExecutionSettings, PortfolioSettings, StrategySettings, defaults_of
 from .universes import SOURCES, AnyUniverse, check_names
 from .validation import ONE_OR_MANY, Day, KeyedError, Settings, refuse_unknown
 
@@ -78,14 +78,14 @@ class RunConfig(Settings):
     def _consistent(self) -> Self:
         if self.start and self.end and self.end < self.start:
             raise KeyedError(f"{self.end} is before start, {self.start}. Swap them.", "end")
-        for key in (self.portfolio.model_fields_set - {"method"}) & self.strategy.params.keys():
+        for key in (self.portfolio.model_fields_set - set(METHOD_KEYS)) & self.strategy.params.keys():
             if getattr(self.portfolio, key) != self.strategy.params[key]:
                 raise KeyedError("has another value under portfolio. Keep one of the two.", "strategy", key)
         return self
 
     def strategy_params(self, accepted: Mapping[str, Any]) -> dict[str, Any]:
         """The params of a strategy class, whose defaults are `accepted`, with this config's values in place."""
-        portfolio = self.portfolio.model_dump(exclude_unset=True, exclude={"method"})
+        portfolio = self.portfolio.model_dump(exclude_unset=True, exclude=set(METHOD_KEYS))
         check_params(self.strategy.params, accepted, ("strategy",))
         for key in portfolio.keys() - accepted.keys():
             raise ConfigError(

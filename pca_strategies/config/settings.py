@@ -142,12 +142,57 @@ class RankSettings(Settings):
         return self
 
 
-class PortfolioSettings(RankSettings, SignalSettings, TradingSettings):
+class OptimizeSettings(Settings):
+    """The keys that only `method: optimize` uses."""
+
+    ic: float | Literal["none", "measured"] = Field(
+        0.02, description="How far to trust the scores. With none they are expected returns per bar."
+    )
+    risk_aversion: float = Field(25.0, ge=1e-3, le=1e9, description="The weight of the variance in the objective.")
+    horizon: float = Field(5.0, gt=0, description="The bars over which a trade is expected to pay.")
+    net: float | tuple[float, float] | None = Field(
+        None, description="The sum of the weights, or a range. By default 0, or on one side the gross."
+    )
+    max_position_volume: float | None = Field(None, gt=0, description="One position, as a share of its usual volume.")
+    max_turnover: float | None = Field(None, gt=0, description="All of one decision's trades, as a share of equity.")
+    max_participation: float | None = Field(None, gt=0, le=1, description="One trade, as a share of its usual volume.")
+    max_sector: float | None = Field(None, ge=0, description="Each sector's net weight, long or short.")
+    max_volatility: float | None = Field(None, gt=0, lt=1, description="The calibrated forecast: 0.06 is 6% a year.")
+
+    @field_validator("ic", mode="before")
+    @classmethod
+    def _number_or_word(cls, given: Any) -> Any:
+        if given in (None, "none", "measured"):
+            return given or "none"
+        if not 0 <= _number(given) <= 1:
+            raise ValueError("must be a number from 0 to 1, measured or none")
+        return given
+
+    @field_validator("net", mode="before")
+    @classmethod
+    def _number_or_range(cls, given: Any) -> Any:
+        ends = given if isinstance(given, list | tuple) else (given, given)
+        if given is not None and not (
+            len(ends) == 2 and -MAX_GROSS <= _number(ends[0]) <= _number(ends[1]) <= MAX_GROSS
+        ):
+            raise ValueError("must be a number, or a range with its lower end first, such as [-0.1, 0.1]")
+        return given
+
+
+RANK, OPTIMIZE = "rank", "optimize"
+RANK_ONLY = ("top_n", "weighting", "exit_n", "min_score", "exit_score")
+METHOD_KEYS = ("method", *OptimizeSettings.model_fields)
+"""Those of `portfolio` that a config never hands to a strategy, which may have params of the same names."""
+
+
+class PortfolioSettings(OptimizeSettings, RankSettings, SignalSettings, TradingSettings):
     """How scores become weights, and when those are traded."""
 
     section = "under `portfolio`"
 
-    method: Plugin = Field(Plugin.model_construct(name="rank"), description="rank, or a Constructor as file.py:Class.")
+    method: Plugin = Field(
+        Plugin.model_construct(name=RANK), description="rank, optimize, or a Constructor as file.py:Class."
+    )
 
 
 @dataclass(frozen=True)

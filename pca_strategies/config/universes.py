@@ -119,6 +119,9 @@ class SimulatedUniverse(Universe):
     size: int = Field(500, ge=2, le=10_000, description="Symbols, late listings and delistings included.")
     bars: int = Field(1257, ge=2, le=20_000, description="Trading days.")
     seed: int = Field(0, ge=0, description="The same seed gives the same market.")
+    reversion: float = Field(
+        0.0, ge=0, le=1, description="Plant an effect: the share of a stock's own move that is undone."
+    )
 
 
 class OnlineUniverse(Universe):

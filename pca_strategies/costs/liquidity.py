@@ -84,6 +84,7 @@ class Liquidity:
         self._bars, self._ring = 0, self._span + BARS_KEPT + 2
         self._sums = np.zeros((self._ring, 2, len(prices.symbols)))  # of returns and their squares, before each bar
         real = np.vstack([~np.isnan(prices.close_before), ~np.isnan(prices.closes)])
+        self._row, self._known = -1, np.empty((2, 0))
         self._first_return = real.argmax(axis=0)  # the row after each symbol's first price
 
     def record(self, returns: Floats) -> None:
@@ -105,8 +106,12 @@ class Liquidity:
         return Conditions(volatility, self._volumes.at(rows, columns))
 
     def on_row(self, row: int, columns: Indices) -> Conditions:
-        """The same for one bar."""
-        return self.at(np.full(len(columns), row), columns)
+        """The same for one bar. The latest are kept, as a decision and then its fills ask for the same ones."""
+        if row != self._row:
+            self._row, self._known = row, np.full((2, len(self.symbols)), np.nan)
+        if len(missing := columns[np.isnan(self._known[0].take(columns))]):
+            self._known[0, missing], self._known[1, missing] = self.at(np.full(len(missing), row), missing)
+        return Conditions(*self._known.take(columns, axis=1))
 
     def _volatility(self, rows: Indices, columns: Indices) -> Floats:
         first = np.maximum(rows + 1 - self._span, self._first_return[columns])

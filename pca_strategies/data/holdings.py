@@ -21,8 +21,8 @@ _SHARES = "shares quantity qty position units"
 _WEIGHTS = "weight weights weighting weightpct weightpercent allocation ofportfolio ofaccount ofnetassets percent pct"
 _OPTIONAL = {"side": "side longshort direction ls", "price": "price lastprice currentprice marketprice closeprice"}
 _TOTAL = ("TOTAL", "TOTALS")
-_CASH_NAMES = ("CASH", "$CASH")
-_LARGEST_GROSS = 10  # weights that sum to more are not fractions
+_CASH_NAMES = re.compile(r"\$?cash( .*)?|.* cash|USD|EUR|GBP|CHF|JPY|CAD|AUD", re.IGNORECASE)
+LARGEST_GROSS = 10  # weights that sum to more are not fractions
 
 
 def read_holdings(path: Path) -> pd.DataFrame:
@@ -63,11 +63,12 @@ def read_weights(path: Path) -> "pd.Series[float]":
     if marked.any() and weights[~marked].any():
         raise DataError(f"{path}: only some weights have a % sign. Give it to all of them, or to none.")
     # A spreadsheet stores 5% as 0.05 under any header, so a whole book of at most 10% is far less likely.
-    if marked.any() or (gross > _LARGEST_GROSS and (in_header or min(abs(gross - 100), abs(weights.sum() - 100)) < 2)):
+    if marked.any() or (gross > LARGEST_GROSS and (in_header or min(abs(gross - 100), abs(weights.sum() - 100)) < 2)):
         weights = weights / 100
-    elif gross > _LARGEST_GROSS or (in_header and abs(gross - 1) > 0.02):
+    elif gross > LARGEST_GROSS or (in_header and abs(gross - 1) > 0.02):
         raise DataError(
-            f"{path}: the weights' sizes sum to {gross:g}. Write fractions under `weight`, or add % to each."
+            f"{path}: the weights' sizes sum to {gross:g}. If they are percentages, add % to each. "
+            "If they are fractions, head them just `weight`."
         )
     return pd.Series(weights).groupby(table["symbol"].to_numpy()).sum()
 
@@ -81,7 +82,7 @@ def places_of(names: Iterable[object], symbols: Names, needs_cash: bool) -> Indi
     for name in texts:
         if name.isdecimal() and name not in columns:  # a spreadsheet turns 0700 into 700
             name = numbered.get(int(name), name)
-        is_cash = name.upper() in _CASH_NAMES and name not in columns  # CASH is also a ticker
+        is_cash = bool(_CASH_NAMES.fullmatch(name)) and name not in columns  # CASH is also a ticker
         places.append(CASH if is_cash else columns.get(name, columns.get(symbol_key(name), FOREIGN)))
     return np.array(places, dtype=np.intp)
 
@@ -97,8 +98,8 @@ def _rows(path: Path, size: str, headers: str, optional: dict[str, str]) -> pd.D
 def _signed(table: pd.DataFrame, size: str, path: Path) -> Floats:
     sizes = _numbers(table[size], path)
     if (blank := table["symbol"][~np.isfinite(sizes)]).size:
-        what = "number of shares" if size == "shares" else size
-        raise DataError(f"{path}: {blank.iloc[0]} has no {what}. Add it; for cash, put the amount there.")
+        what = "number of shares. Add it; for cash, put the amount there." if size == "shares" else "weight. Add it."
+        raise DataError(f"{path}: {blank.iloc[0]} has no {what}")
     short = "side" in table and table["side"].str.lower().str.startswith(("s", "-"))
     return np.where(short, -np.abs(sizes), sizes)
 

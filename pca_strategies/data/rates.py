@@ -27,6 +27,7 @@ _SMALLEST_BPS = 0.05  # a file with none above this holds fractions
 _SURELY_PERCENT, _SURELY_FRACTION = 1.0, 0.2
 _FRED_RATE = re.compile(r"DGS\w+|DTB\w+|TB\dMS|GS\d+M?|DFF|FEDFUNDS|EFFR|SOFR\w*|IR[03]T\w+")
 _SAYS_PERCENT = re.compile(r"%|percent|per cent|pct", re.IGNORECASE)
+_SAYS_BPS = re.compile(r"(?<![a-z])bps?(?![a-z])|basis", re.IGNORECASE)
 _LONGEST_SILENCE_DAYS = 100
 
 
@@ -63,12 +64,28 @@ def _by_symbol(path: str, symbols: Names) -> RateTable:
         raise DataError(f"{path} must hold basis points from 0 to {MAX_BASIS_POINTS:,}. Correct it.")
     if 0 < known.max() < _SMALLEST_BPS:
         raise DataError(f"{path} has no rate above {known.max():g}. Write basis points, in which 0.04% is 4.")
-    spellings = {symbol_key(str(name)): name for name in table} | {name: name for name in table}
-    rates = table.ffill().reindex(columns=[spellings.get(x) or spellings.get(symbol_key(x)) for x in symbols])
-    values = rates.to_numpy(float)
-    if others := [name for name in table if str(name).lower() in _OTHERS and name not in symbols]:
-        values = np.where(np.isnan(values), table[others[:1]].ffill().to_numpy(float), values)
+    table = _one_spelling(table, symbols, path)
+    values = table.reindex(columns=symbols).ffill().to_numpy(float)
+    if _OTHERS[0] in table:
+        if table.shape[1] > 1 and not table.columns.isin(symbols).any():
+            raise DataError(
+                f"none of the symbols in {path}, such as {table.columns[-1]}, is in the universe. Check them."
+            )
+        values = np.where(np.isnan(values), table[[_OTHERS[0]]].ffill().to_numpy(float), values)
     return RateTable(path, table.index.to_numpy().astype("datetime64[D]"), values * 1e-4)
+
+
+def _one_spelling(table: pd.DataFrame, symbols: Names, path: str) -> pd.DataFrame:
+    """With the columns of each symbol as one, under the universe's spelling, and those of all others under *."""
+    spellings = dict.fromkeys(map(symbol_key, _OTHERS), _OTHERS[0]) | {symbol_key(x): x for x in symbols}
+    known = set(symbols)
+    names = pd.Index([x if x in known else spellings.get(symbol_key(x), x) for x in map(str, table)])
+    if not names.has_duplicates:
+        return table.set_axis(names, axis=1)
+    alike = table.T.groupby(names.to_numpy())
+    if (differ := (alike.max() > alike.min()).any(axis=1)).any():
+        raise DataError(f"{path} has two different rates for {some_of(differ.index[differ])}. Keep one.")
+    return alike.first().T
 
 
 def _header(lines: list[str], path: str) -> tuple[int, list[str]]:
@@ -168,6 +185,12 @@ def _interest_file(path: str, unit: str | None) -> tuple["pd.Series[float]", boo
         raise DataError(f"{path} has two different rates on one date. Keep one.")
     is_freds = bool(_FRED_RATE.fullmatch(header)) or date == "observation_date"
     marked = is_freds or bool(_SAYS_PERCENT.search(header)) or rows["rate"].str.contains("%").any()
+    if _SAYS_BPS.search(header):
+        if unit or marked:
+            raise DataError(
+                f"the header of {path} says basis points. Remove `interest_unit` and any % sign, or change it."
+            )
+        return rates / 100, True, False
     if unit or marked or rates.abs().max() > _SURELY_PERCENT:
         return rates, unit != "fraction", is_freds
     # Near zero, a rate in percent looks like a fraction. But it moves by 0.01 or more at a time, and a fraction seldom.

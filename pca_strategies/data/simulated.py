@@ -1,7 +1,7 @@
 """A seeded random market with a real one's texture and nothing to predict.
 
 Every shock is drawn afresh with a mean of zero, and listings and delistings ignore returns. Apart from
-the market's drift, no strategy has an edge here, so any profit is luck.
+the market's drift, no strategy has an edge here, so any profit is luck, unless an effect is planted.
 """
 
 import numpy as np
@@ -24,10 +24,14 @@ _OVERNIGHT_SHARE = 0.2  # of a day's variance
 _LARGEST_SESSION_MOVE = 0.5  # cut off on both sides alike, which keeps the mean
 _SHARE_LISTING_LATE = 0.08
 _SHARE_DELISTING = 0.08
+_REVERSION_BARS = 5
 
 
-def simulate(size: int, bars: int, seed: int) -> Prices:
-    """Closes, opens and volumes of `size` symbols over `bars` weekdays."""
+def simulate(size: int, bars: int, seed: int, reversion: float = 0.0) -> Prices:
+    """Closes, opens and volumes of `size` symbols over `bars` weekdays.
+
+    The share `reversion` of each symbol's own move is undone, evenly over the next five bars.
+    """
     random = np.random.default_rng(seed)
     sector = random.integers(_SECTORS, size=size)
     beta = random.normal(1, 0.25, size).clip(0.2, 2)
@@ -40,6 +44,10 @@ def simulate(size: int, bars: int, seed: int) -> Prices:
         """(bars, size) one plus the return of a session that has `share` of the day's variance."""
         moves = _shocks(random, bars, size)
         moves *= specific
+        if reversion:
+            undone = moves * (reversion / _REVERSION_BARS)
+            for lag in range(1, _REVERSION_BARS + 1):
+                moves[lag:] -= undone[:-lag]
         moves += (_shocks(random, bars, _SECTORS) * sector_regime)[:, sector] * sector_beta
         moves *= np.sqrt(market_regime)
         moves += _shocks(random, bars, 1) * market_regime * _MARKET_VOLATILITY * beta
@@ -69,6 +77,9 @@ def simulate(size: int, bars: int, seed: int) -> Prices:
         opens=np.divide(closes, daytime, out=daytime),
         volumes=volumes.round(out=volumes),
         sectors=np.array([f"Sector {number + 1}" for number in sector], dtype=object),
+        notes=(f"An effect is planted: {100 * reversion:g}% of each stock's own move is undone in five bars.",)
+        if reversion
+        else (),
     )
 
 

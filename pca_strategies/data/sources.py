@@ -34,7 +34,7 @@ def load_prices(
     elif isinstance(universe, OnlineUniverse):
         prices = _online_prices(_download(universe.source, symbols, since, until, universe.refresh), since, ranges)
     else:
-        prices = simulate(universe.size, universe.bars, universe.seed)
+        prices = simulate(universe.size, universe.bars, universe.seed, universe.reversion)
     if universe.sectors:
         prices = replace(prices, sectors=_sectors(universe.sectors, prices.symbols))
     extra = {name: read_series(path, ReadOptions()) for name, path in universe.extra.items()}

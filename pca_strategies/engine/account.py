@@ -2,6 +2,8 @@
 
 import datetime
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -50,6 +52,7 @@ class Account(ABC):
     venue: Venue
     risk_free = 0.0
     fills_in_parts = trades_weights = False
+    _places_orders = True
 
     def __init__(self, data: MarketData, rules: Rules) -> None:
         universe, width = data.prices, len(data.prices.symbols)
@@ -94,6 +97,18 @@ class Account(ABC):
         """The number of the bar, from 0, on which the orders that fill today were placed."""
         return max(self.bars - self.rules.lag, 0)
 
+    def venue_on(self, date: datetime.date, row: int) -> Venue:
+        """What the costs are shown of fills on `date`, whose orders were placed on the bar numbered `row`."""
+        return Venue(date, self.symbols, partial(self.liquidity.on_row, row))
+
+    @contextmanager
+    def standing_in_for(self, shares: Floats, equity: float) -> Iterator[None]:
+        """Inside, it has another account's `shares` and `equity`, and a decision is noted but places no order."""
+        own, self._places_orders = self.statement, False
+        self.statement = own._replace(shares=shares, cash=equity - float(shares @ self.quotes.mark), equity=equity)
+        yield
+        self.statement, self._places_orders = own, True
+
     @property
     def picks(self) -> Floats:
         """+1, -1 or 0 by the side of the latest decision. A ruined account has none."""
@@ -131,6 +146,8 @@ class Account(ABC):
         self.unfilled = np.where(self.unfilled == 0, 0.0, self.unfilled - filled)
 
     def _place(self) -> None:
+        if not self._places_orders:
+            return
         if self.rules.fill != "same_close":
             self._send(self.unfilled)
             return
@@ -145,7 +162,7 @@ class Account(ABC):
         self.previous = self.statement
         self.bars += 1
         self.liquidity.record(self.quotes.returns)
-        self.venue = Venue(bar.date, self.symbols, partial(self.liquidity.on_row, self.ordered_on_row))
+        self.venue = self.venue_on(bar.date, self.ordered_on_row)
         if self.first_decided_on:
             self.risk_free = interest_on(self.rules.interest, self.quotes.previous_date) * self.quotes.years
         for level, column in self._doubtful_levels if self.quotes.set_aside else ():

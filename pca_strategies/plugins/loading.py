@@ -192,7 +192,7 @@ def _installed(kind: PluginGroup, name: str, key: Key) -> Any:
     for stock_name, plugin in stock.items():
         if stock_name.lower().replace("_", "") == name.rpartition(".")[2].lower().replace("_", ""):
             return plugin
-    known = [*ours, *points, *stock, *(["rank"] if kind == "constructors" else [])]
+    known = [*ours, *points, *stock, *(["rank", "optimize"] if kind == "constructors" else [])]
     remedy = f"{suggest(name, known)} For one of your own, write file.py:ClassName."
     if name.endswith(".py"):
         remedy = f"Write {name}:ClassName."

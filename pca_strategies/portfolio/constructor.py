@@ -1,6 +1,7 @@
 """What turns scores into weights."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,26 @@ class Constructor(ABC):
     """Subclass this and write `weights`. The keywords of its `__init__` are its settings in a config.
 
     Each run makes its own, so it may remember earlier decisions.
+
+    Attributes:
+        keeps_limits: whether its weights are traded just as they are, with `max_weight` and `cash_buffer` left to it.
     """
+
+    keeps_limits = False
 
     @abstractmethod
     def weights(self, scores: Floats, window: Window) -> Floats:
         """(eligible,) fractions of equity, from the `scores` (eligible,) of a bar that rebalances. NaN is no score."""
+
+    def observe(self, scores: Floats, window: Window) -> None:  # noqa: B027
+        """Hear of every bar's scores, before any decision on that bar."""
+
+    def take_over(self, weights: Floats) -> None:  # noqa: B027
+        """Hear that the next decision is for a real account, which holds `weights` over the whole universe."""
+
+    def analyses(self) -> dict[str, dict[str, Any]]:
+        """Tables and figures for the finished run, as an analyzer's `get_analysis` has them, under a title."""
+        return {}
 
     def can_start(self, scores: Floats) -> bool:
         """Whether the first decision can be made on these. Statistics count from then."""

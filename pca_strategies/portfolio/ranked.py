@@ -39,6 +39,11 @@ class RankedPortfolio(Constructor):
         remedy = f"Set top_n to {largest} or less, or add symbols" if largest else "Add symbols"
         return f"top_n is {top_n}, which needs {needed} {kind}, but no bar had more than {most_scored}. {remedy}."
 
+    def take_over(self, weights: Floats) -> None:
+        """Its holdings are the picks that the exit rules may keep."""
+        if weights.any():
+            self._last_picks = (weights > 0).nonzero()[0], (weights < 0).nonzero()[0]
+
     def warnings(self) -> list[str]:
         """That ties settled many of the picks, if they did."""
         if self._tied <= _MANY_TIES * self._decisions:

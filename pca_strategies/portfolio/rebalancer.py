@@ -20,11 +20,13 @@ class WantedWeights(NamedTuple):
         weights: (symbols,) over the whole universe.
         is_held: whether it was `window.held` itself.
         by_symbol: whether it had labels, and so could name symbols that are not eligible.
+        is_final: whether it has been made within the limits already.
     """
 
     weights: Floats
     is_held: bool
     by_symbol: bool
+    is_final: bool = False
 
 
 class Rebalancer:
@@ -60,6 +62,8 @@ class Rebalancer:
         return [f"Weights were left in cash while their symbols were not members, or had no price: {symbols}."]
 
     def _target(self, wanted: WantedWeights, window: Window) -> Floats:
+        if wanted.is_final:
+            return wanted.weights
         target, members, held = wanted.weights, self._account.bar.members, self._account.held_weights
         answer = target[window.columns]
         if wanted.by_symbol and np.count_nonzero(target) > np.count_nonzero(answer):

@@ -11,7 +11,7 @@ from ..errors import some_of
 from ..results import RunResult, UniverseResult
 from . import charts
 from .blocks import Block, Chart, Page, Section, Table, Text
-from .diagnostics import data_blocks, factor_blocks, own_blocks
+from .diagnostics import data_blocks, factor_blocks, own_blocks, portfolio_blocks
 from .formats import SIDE_BY_SIDE
 
 _ROLLING_BARS = 126
@@ -32,6 +32,7 @@ def backtest_page(result: RunResult) -> Page:
         Section(
             "Trading", {name: _trading(x, lives[name], shades[name], spans[name]) for name, x in universes.items()}
         ),
+        Section("Portfolio", {name: portfolio_blocks(x, shades[name], spans[name]) for name, x in universes.items()}),
         Section(
             "Factor model",
             {name: factor_blocks(x, lives[name], shades[name], spans[name]) for name, x in universes.items()},

@@ -13,6 +13,7 @@ from .components import Components
 from .faults import faulty_symbols
 
 _MOST_POINTS = 20_000
+_OF_PORTFOLIO = ("optimizer", "blend")
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,47 @@ def _signal_quality(drawing: _Drawing) -> Iterator[Block]:
         )
 
 
+def portfolio_blocks(universe: UniverseResult, shade: str, span: list[str]) -> list[Block]:
+    """What the optimiser expected and what held it back, and a blend's members."""
+    tables = {name: x for name, x in universe.tables.items() if universe.summary["made_by"][name] in _OF_PORTFOLIO}
+    blocks = list(_optimizer(_Drawing(tables, Components(None, span), shade, span))) if "optimizer" in tables else []
+    if "blend_members" in tables:
+        note = "The IC is the rank correlation with the first return that a fill could earn."
+        blocks.append(Table.of("Members", tables["blend_members"], {"ic": "{:+.4f}", "ic_t_stat": "{:.2f}"}, note))
+        if len(pairs := tables["blend_correlations"]):
+            blocks.append(Table.of("Correlations of their scores", pairs, {"correlation": "{:+.2f}"}))
+    return blocks
+
+
+def _optimizer(drawing: _Drawing) -> Iterator[Block]:
+    decisions, limits = drawing.tables["optimizer"].set_index("date"), drawing.tables["optimizer_limits"]
+    note = "The return is what the scores promise at the information coefficient that is assumed."
+    yearly = decisions[["expected_return", "holding_cost", "volatility"]]
+    yield drawing.parts("Expected return, and risk", yearly, "a year", charts.PERCENT, note)
+    costs = 1e4 * decisions[["trading_cost"]]
+    yield drawing.parts("Expected cost of each decision", costs, "bp of equity", charts.NUMBER, "")
+    note = (
+        "The correlation of weights with expected returns, both in units of risk. At 1 nothing holds the signal back."
+    )
+    yield drawing.parts("Signal that reached the book", decisions[["transfer_coefficient"]], "", charts.NUMBER, note)
+    if len(limits):
+        prices = limits.pivot_table("multiplier", "date", "limit").reindex(decisions.index).fillna(0)
+        note = "What one more unit of each would add to the objective."
+        yield drawing.parts("What each limit cost", prices, "a year", charts.PERCENT, note)
+    names = sorted({*limits["limit"], *decisions["missed"].str.split(", ").explode()} - {""})
+    rows = [
+        (
+            name,
+            (own := limits[limits["limit"] == name]).shape[0] / len(decisions),
+            own["multiplier"].median() if len(own) else None,
+            decisions["missed"].str.contains(name).mean(),
+        )
+        for name in names
+    ]
+    table = pd.DataFrame(rows, columns=["limit", "bound", "median_multiplier", "out_of_reach"])
+    yield Table.of("Limits", table, dict.fromkeys(table.columns[1:], "{:.1%}"), "As shares of the decisions.")
+
+
 # By the analyzer that made the tables. Those of any other are shown in a general way, whatever they are called.
 _DRAWERS: dict[str, Callable[[_Drawing], Iterator[Block]]] = {
     "eigen_stability": _eigen_stability,
@@ -96,7 +138,7 @@ _DRAWERS: dict[str, Callable[[_Drawing], Iterator[Block]]] = {
     "factor_risk": _factor_risk,
     "signal_quality": _signal_quality,
 }
-_NOT_SHOWN_AGAIN = (*_DRAWERS, "pnl", "scores")
+_NOT_SHOWN_AGAIN = (*_DRAWERS, *_OF_PORTFOLIO, "pnl", "scores")
 
 
 def factor_blocks(universe: UniverseResult, live: pd.DataFrame, shade: str, span: list[str]) -> list[Block]:
@@ -130,7 +172,7 @@ def own_blocks(universe: UniverseResult) -> list[Block]:
             else:
                 blocks.append(Table.of(name, table, {}))
     for name, analysis in universe.summary["analyzers"].items():
-        if name not in _DRAWERS:
+        if name not in (*_DRAWERS, *_OF_PORTFOLIO):
             leaves = dict(_leaves(analysis))
             blocks += [Chart(key or name, value["plotly"]) for key, value in leaves.items() if isinstance(value, dict)]
             if plain := [(key, value) for key, value in leaves.items() if not isinstance(value, dict)]:

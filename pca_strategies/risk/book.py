@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Indices, Names
-from ..data.holdings import CASH, FOREIGN, has_weights, places_of, read_holdings, read_weights
+from ..data.holdings import CASH, FOREIGN, LARGEST_GROSS, has_weights, places_of, read_holdings, read_weights
 from ..errors import DataError, some_of
 from ..paths import user_path
 from .past import Past
@@ -27,8 +27,12 @@ def holdings_table(holdings: Holdings | None, weights: BySymbol | None, prices: 
         table = read_weights(path).to_frame("weight") if has_weights(path) else read_holdings(path)
     elif holdings is not None:
         table = pd.DataFrame({"shares": pd.Series(holdings, dtype=float), "price": np.nan})
+    elif isinstance(weights, str | os.PathLike):
+        raise DataError("`weights` are given by symbol. Give a file of them as `holdings`.")
     else:
         table = pd.Series(weights, dtype=float).to_frame("weight")
+        if (gross := table["weight"].abs().sum()) > LARGEST_GROSS:
+            raise DataError(f"the weights' sizes sum to {gross:g}. Give fractions of equity: 60% is 0.6.")
     if len(blank := table.index[~np.isfinite(table.iloc[:, 0])]):
         raise DataError(f"{blank[0]} has no {table.columns[0]}. Give a number.")
     if prices is not None and "price" in table:

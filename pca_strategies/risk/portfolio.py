@@ -26,6 +26,7 @@ from .saving import free_folder, saved
 from .scenarios import scenario_table
 
 _CONFIDENCES = (0.95, 0.99)
+_FAR_APART = 2
 
 
 def portfolio_risk(
@@ -75,6 +76,7 @@ def portfolio_risk(
         by_sector = by_holding.groupby("sector")[["weight", "contribution", "share_of_risk"]].sum()
         tables["sectors"] = by_sector.sort_values("contribution", ascending=False).reset_index()
     total, factor, specific = tables["volatility"]["volatility"]
+    recent = history["return"].tail(window.lookback - 1).std() * math.sqrt(per_year)
     summary = {
         "universe": name,
         "date": past.quotes.date,
@@ -85,8 +87,9 @@ def portfolio_risk(
         "volatility": total,
         "factor_volatility": factor,
         "specific_volatility": specific,
+        "past_volatility": recent,
         "uncovered_share": book.shares_of_book @ coverage.uncovered,
-        "verdict": _verdict(book, coverage, past, total),
+        "verdict": _verdict(book, coverage, past, total, recent),
         "warnings": _warnings(book, past, len(tail)),
     }
     resolved = plan.resolved_config()
@@ -163,9 +166,15 @@ def _tail(book: Book, coverage: Coverage, past: Past) -> tuple[pd.DataFrame, pd.
     return pd.DataFrame(map(asdict, tails), columns=[field.name for field in fields(Tail)]), history
 
 
-def _verdict(book: Book, coverage: Coverage, past: Past, volatility: float) -> str:
+def _verdict(book: Book, coverage: Coverage, past: Past, volatility: float, recent: float) -> str:
     whose = "the part of the portfolio that can be valued" if book.unvalued else "the portfolio"
     sentences = [f"On {past.quotes.date} the forecast volatility of {whose} is {volatility:.1%} a year."]
+    if not math.isnan(recent):
+        sentences.append(f"Over the window, these weights had {recent:.1%}.")
+    if recent < volatility / _FAR_APART and not coverage.uncovered.any():
+        sentences.append(
+            "The model takes specific risks to be independent, and so misses a close hedge, as of share classes."
+        )
     if book.unvalued:
         sentences.append(
             f"There is no price for {some_of(book.unvalued)}, whose size and risk are unknown, and come on top of "

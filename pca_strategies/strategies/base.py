@@ -7,13 +7,21 @@ import numpy as np
 
 from ..arrays import Floats, frozen
 from ..config.run import check_params
-from ..config.settings import RANKING_GROUPS, WEIGHTING_GROUPS, ExecutionSettings, StrategySettings, defaults_of
+from ..config.settings import (
+    METHOD_KEYS,
+    RANKING_GROUPS,
+    WEIGHTING_GROUPS,
+    ExecutionSettings,
+    StrategySettings,
+    defaults_of,
+)
 from ..config.validation import Settings
 from ..errors import DataError, Key, StrategyError
 from ..portfolio.rebalancer import Rebalancer, WantedWeights
 from ..universe.window import Window
 from .answers import ask_scores, ask_weights
 from .context import RunContext
+from .method import UNSET
 
 
 class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
@@ -53,10 +61,13 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         if self._account.sync() == self._bars_seen:
             return
         self._bars_seen = self._account.bars
+        if self._windows.today() is not None and not self._account.statement.ruined:
+            self._parts.decide(self._account, self._take_turn)
+
+    def _take_turn(self, is_real: bool) -> None:
         window = self._windows.today()
-        if window is None or self._account.statement.ruined:
-            return
-        self._observe(window)
+        assert window is not None
+        self._observe(window, is_real)
         if self._account.first_decided_on or self._can_start(window):
             self._rebalancer.step(window, self._asked_weights)
         self._windows.note_decision(window)
@@ -72,6 +83,10 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         """What a reader of the finished run should know of how its weights were treated."""
         return [] if self._bars_seen is None else self._rebalancer.warnings()
 
+    def run_analyses(self) -> dict[str, dict[str, Any]]:
+        """The tables and figures that its parts have kept, by title."""
+        return {}
+
     def _set_up(self, context: RunContext, settings: StrategySettings) -> None:
         """It waits for the first bar, because a subclass may change its params as it starts."""
         if sum(isinstance(strategy, PortfolioStrategy) for strategy in self.cerebro.runningstrats) > 1:
@@ -79,9 +94,9 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
         self._account, self._windows = context.account, context.windows(settings.window, settings.model)
         self._account.adopt(self, settings.window.max_move, ExecutionSettings.parse({"fill": self.p.fill}).fill)
         self._rebalancer = Rebalancer(self._account, settings.trading, self._windows.eligibility.max_gap)
-        self._bars_seen = 0
+        self._parts, self._bars_seen = context.parts, 0
 
-    def _observe(self, window: Window) -> None:
+    def _observe(self, window: Window, is_real: bool) -> None:
         """Called on every bar that has a window, whether or not it rebalances."""
 
     def _asked_weights(self, window: Window) -> WantedWeights:
@@ -95,7 +110,7 @@ class PortfolioStrategy(bt.Strategy):  # type: ignore[misc]
 
 
 class RankingStrategy(PortfolioStrategy):
-    """A strategy that buys its highest scores and shorts its lowest: subclass it and write `score`.
+    """A strategy whose scores are ranked or optimised into weights: subclass it and write `score`.
 
     `score` is called on every bar that has a window, whether or not the bar rebalances.
 
@@ -104,7 +119,7 @@ class RankingStrategy(PortfolioStrategy):
         scored_window: the window that they were made on.
     """
 
-    params = defaults_of(RANKING_GROUPS)
+    params = defaults_of(RANKING_GROUPS) | dict.fromkeys(METHOD_KEYS, UNSET)
     settings: tuple[type[Settings], ...] = RANKING_GROUPS
 
     scored_window: Window | None = None
@@ -120,20 +135,28 @@ class RankingStrategy(PortfolioStrategy):
     def run_warnings(self) -> list[str]:
         return [] if self._bars_seen is None else super().run_warnings() + self._constructor.warnings()
 
+    def run_analyses(self) -> dict[str, dict[str, Any]]:
+        return {} if self._bars_seen is None else self._constructor.analyses()
+
     def _set_up(self, context: RunContext, settings: StrategySettings) -> None:
         super()._set_up(context, settings)
-        self._constructor, self._direction = context.parts.new_constructor(settings), settings.signal.direction
+        self._constructor = context.parts.new_constructor(self, settings, context.account)
+        self._direction = settings.signal.direction
         self._most_eligible = self._most_scored = 0
 
-    def _observe(self, window: Window) -> None:
+    def _observe(self, window: Window, is_real: bool) -> None:
         self._most_eligible = max(self._most_eligible, len(window))
         scores = ask_scores(self.score, window, self._account.symbols) if window else np.empty(0)
         self.scores, self.scored_window = frozen(scores * self._direction), window
+        self._constructor.observe(self.scores, window)
+        if is_real:
+            self._constructor.take_over(self._account.held_weights)
 
     def _asked_weights(self, window: Window) -> WantedWeights:
         if type(self).weights is not RankingStrategy.weights:
             return super()._asked_weights(window)
-        return ask_weights(self._constructor.weights, window, self._account.symbols, self.scores)  # an error names it
+        wanted = ask_weights(self._constructor.weights, window, self._account.symbols, self.scores)  # an error names it
+        return wanted._replace(is_final=True) if self._constructor.keeps_limits else wanted
 
     def _can_start(self, window: Window) -> bool:
         self._most_scored = max(self._most_scored, int(np.count_nonzero(~np.isnan(self.scores))))

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import backtrader as bt
 
-from ..config.settings import ModelSettings, StrategySettings, WindowSettings
+from ..config.mandate import Mandate
+from ..config.settings import ModelSettings, OptimizeSettings, StrategySettings, WindowSettings
 from ..data.prices import Prices
 from ..engine.account import Account
 from ..engine.market_data import MarketData
@@ -17,8 +18,10 @@ from ..model.risk.estimator import OnEligible
 from ..model.risk.model import RiskModel
 from ..model.risk.pca import PCARisk
 from ..portfolio.constructor import Constructor
+from ..portfolio.optimized import OptimizedPortfolio
 from ..portfolio.ranked import RankedPortfolio
 from ..universe.eligibility import Eligibility
+from .method import method_of
 
 
 @dataclass(frozen=True)
@@ -28,19 +31,29 @@ class Parts:
     Attributes:
         constructor, risk: each a class, or anything else that gives an instance when it is called.
         calibrate: as under `risk` in a config.
+        method: without a constructor: "rank", or the optimiser's settings. By default the strategy's params say.
     """
 
     constructor: Callable[[], Constructor] | None = None
     risk: Callable[[], Any] = PCARisk
     calibrate: bool = True
+    method: Literal["rank"] | OptimizeSettings | None = None
 
     def attach(self, cerebro: bt.Cerebro) -> None:
         """Have the strategies and analyzers of `cerebro` use these."""
         cerebro.pca_strategies = Attachment(self)
 
-    def new_constructor(self, settings: StrategySettings) -> Constructor:
+    def new_constructor(self, strategy: bt.Strategy, settings: StrategySettings, account: Account) -> Constructor:
         """By default the ranked portfolio."""
-        return self.constructor() if self.constructor else RankedPortfolio(settings.rank, settings.trading.max_weight)
+        if self.constructor:
+            return self.constructor()
+        if isinstance(method := self.method or method_of(strategy), OptimizeSettings):
+            return OptimizedPortfolio(Mandate.of(method, settings), account)
+        return RankedPortfolio(settings.rank, settings.trading.max_weight)
+
+    def decide(self, account: Account, decision: Callable[[bool], None]) -> None:
+        """Have a strategy take its turn on a bar. It is told whether `account` stands in for a real one."""
+        decision(False)
 
     def new_risk_estimator(self, window: WindowSettings) -> Estimator[RiskModel]:
         return OnEligible(self.risk)

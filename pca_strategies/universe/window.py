@@ -10,6 +10,8 @@ import pandas as pd
 
 from ..arrays import Floats, Indices, Names, frozen
 from ..config.settings import ModelSettings
+from ..costs.ahead import CostRates
+from ..costs.trading import Venue, known_volumes
 from ..engine.account import Account
 from ..errors import DataError
 from ..model.estimator import Estimator
@@ -114,6 +116,23 @@ class Window:
     def equity(self) -> float:
         """The account's value at today's close."""
         return self._statement.equity
+
+    @cached_property
+    def usual_volume(self) -> Floats:
+        """(eligible,) the median money traded over the last 21 bars, as impact and its limits have it."""
+        if not self._account.has_volumes:
+            raise DataError("a limit on volume needs volumes, and the prices have none. Add a volume column.")
+        return frozen(known_volumes(self._venue.conditions(self.columns), self.date))
+
+    @property
+    def cost_rates(self) -> CostRates:
+        """What the books would charge for today's trades and positions, at today's equity."""
+        costs, prices = self._account.rules.costs, self._all_closes[-1].take(self.columns)
+        return CostRates.of(costs, self._venue, self.columns, prices, self.equity, 1 / self.periods_per_year)
+
+    @property
+    def _venue(self) -> Venue:
+        return self._account.venue_on(self.date, self._bar - 1)
 
     @cached_property
     def sectors(self) -> Names:

@@ -29,9 +29,9 @@ def test_orders_are_whole_shares_at_unadjusted_prices(config, tmp_path):
     (tmp_path / "held.csv").write_text("My account\n\nTicker;Quantity\nbrk-b;4\nbrk-b;6\nNA;2\nXYZ;5\nCash;600\n")
     targets = ps.targets(config, tmp_path / "held.csv")["a"]
     assert targets.orders.round(9).to_numpy().tolist() == [
-        ["=SUM", 0, -6, -6, 40],
-        ["NA", 2, 0, -2, 50],
-        ["BRK.B", 10, 16, 6, 30],
+        ["=SUM", 0, -6, -6, 40, 0.12],
+        ["NA", 2, 0, -2, 50, 0.05],
+        ["BRK.B", 10, 16, 6, 30, 0.09],
     ]
     notes = " ".join(targets.notes)
     assert all(text in notes for text in ("ends on 2021-02-05", "XYZ", "equity of 1,000.00"))

@@ -40,6 +40,7 @@ def file(tmp_path):
         "symbol,bps\nA,10\nbrk-b,25.5\nZ,1",
         "Spreads\n\nTicker;Half spread\ndefault;25,5\nA;10\n",
         "date,symbol,bps\n2020-01-01,A,99\n2021-01-07,A,10\n2021-01-08,A,77\n2020-06-01,BRK.B,25.5",
+        "date,symbol,bps\n2020-01-01,A,99\n2020-02-01,a,10\n2020-01-01,DEFAULT,7\n2020-06-01,default,25.5",
         "date,A,BRK.B\n2020-01-01,99,25.5\n2021-01-07,10,\n2021-01-08,77,77",
     ],
 )
@@ -154,3 +155,13 @@ def test_files_of_rates_are_swept_saved_and_compared(tmp_path, monkeypatch):
     np.testing.assert_allclose(
         [*swept.trials["sharpe"], *ps.compare(*runs).statistics["sharpe"]], runs[1]["a"].summary["sharpe"]
     )
+
+
+def test_interest_in_basis_points(file):
+    in_percent = holding({}, interest=file("date,rate\n2020-01-01,0.25%")).summary["interest"]
+    assert holding({}, interest=file("date,rate_bps\n2020-01-01,25")).summary["interest"] == in_percent > 0
+
+
+def test_a_file_of_other_symbols_is_not_taken_for_its_default(file):
+    with pytest.raises(ps.DataError, match="none of the symbols"):
+        holding({"A": 1}, slippage_bps=file("symbol,bps\ndefault,3\nA.US,50"))

@@ -126,7 +126,7 @@ def test_a_halted_symbol_has_typical_risk():
         (RETURNS.head(1), {}, "at least 2 rows"),
         (RETURNS, {"n_factors": 0}, "n_factors: must be at least 1"),
         (RETURNS, {"factors": 3}, "Did you mean 'n_factors'"),
-        (RETURNS, {"refine": False, "half_life": 60}, "half_life: is used only with"),
+        (RETURNS, {"refine": False, "half_life": 60}, "half_life: is used only by"),
         (RETURNS, {"name": "sklearn.covariance.LedoitWolf"}, f"Write {LEDOIT_WOLF}"),
         (RETURNS, {"name": LEDOIT_WOLF, "block_size": "many"}, "LedoitWolf could not fit"),
         (RETURNS, {"name": LEDOIT_WOLF, "n_factors": 3}, "a setting of `pca`"),

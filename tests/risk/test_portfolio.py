@@ -86,6 +86,15 @@ def test_holdings_outside_the_model_are_named_and_add_risk(risk):
     assert "no price for BOND" in result.summary["verdict"]
 
 
+def test_cash_by_other_names_and_a_close_hedge(risk):
+    plain = risk(weights={"S000": 0.6}).summary["volatility"]
+    assert risk("symbol,weight\nS000,60%\nCash & Cash Investments,30%\nUSD,10%").summary["volatility"] == plain
+    twins = CLOSES.assign(TWIN=CLOSES["S000"] * np.random.default_rng(0).normal(1, 1e-5, 400))
+    assert "misses a close hedge" in risk(weights={"S000": 1, "TWIN": -1}, closes=twins).summary["verdict"]
+    with pytest.raises(ps.DataError, match="sum to 100"):
+        risk(weights={"S000": 60, "S001": 40})
+
+
 def test_a_suspect_last_price_is_asked_about(risk):
     closes = CLOSES.copy()
     closes.iloc[-1, 0] /= 10

@@ -22,6 +22,7 @@ from ...errors import DataError, StrategyError
 from ..market_data import MarketData
 from ..rules import Rules
 from .orders import OrderAccount
+from .own_costs import costs_of
 
 
 @lru_cache(maxsize=64)
@@ -47,10 +48,9 @@ class ExternalAccount(OrderAccount):
         universe = Prices(np.empty(0, "datetime64[D]"), symbols, np.empty((0, len(names))), frequency=frequency)
         # The user's broker decides the costs, and closes nothing out.
         rules = Rules.of(ExecutionSettings(fill="next_close", delist_after=sys.maxsize), universe)
-        rules = replace(rules, cash=strategy.broker.getvalue())
-        super().__init__(
-            strategy, [strategy.datas[at] for at in order], MarketData(universe, WindowSettings().max_move), rules
-        )
+        feeds = [strategy.datas[at] for at in order]
+        rules = replace(rules, cash=strategy.broker.getvalue(), costs=costs_of(strategy.broker, feeds))
+        super().__init__(strategy, feeds, MarketData(universe, WindowSettings().max_move), rules)
         self._weekdays_only = np.ones(len(names), dtype=bool)  # the feeds that have had no bar at a weekend
         self._lengths = np.zeros(len(names), dtype=np.intp)  # of the feeds when the last date was closed
         self._closed: datetime.date | None = None

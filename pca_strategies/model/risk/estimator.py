@@ -11,6 +11,7 @@ from ...arrays import Floats, Indices, frozen
 from ...config.settings import PCARiskSettings
 from ...errors import StrategyError
 from ..solver.direct import largest_pairs
+from ..solver.threads import OneBlasThread
 from .model import RiskModel
 
 MIN_SPECIFIC = 0.01  # as a share of the symbol's variance
@@ -47,7 +48,8 @@ class OnEligible:
         """The model of the `columns` of `returns` (rows, symbols)."""
         if not len(columns):
             return RiskModel(np.empty((0, 0)), np.empty(0))
-        model = self._estimator.fit(frozen(returns.take(columns, axis=1)))
+        with OneBlasThread():
+            model = self._estimator.fit(frozen(returns.take(columns, axis=1)))
         if isinstance(model, RiskModel):
             loadings, variances = np.array(model.loadings, float), np.array(model.specific_variances, float)
             fits = loadings.ndim == 2 and loadings.shape[:1] == variances.shape == columns.shape
@@ -81,10 +83,10 @@ class _FullCovariance(RiskEstimator):
         except (ValueError, ArithmeticError) as error:
             raise StrategyError(f"{name} could not fit {len(returns)} returns of {size} symbols: {error}") from error
         matrix = np.asarray(getattr(estimator, "covariance_", np.nan), dtype=float)
-        if matrix.shape != (size, size) or not np.isfinite(matrix).all():
+        if matrix.shape != (size, size) or not np.isfinite(matrix).all() or (matrix.diagonal() < 0).any():
             raise StrategyError(
-                f"{name}.fit must set covariance_ to a finite {size} × {size} matrix. To return a RiskModel instead, "
-                "subclass ps.RiskEstimator."
+                f"{name}.fit must set covariance_ to a finite {size} × {size} covariance matrix. To return a RiskModel "
+                "instead, subclass ps.RiskEstimator."
             )
         return np.asarray((matrix + matrix.T) / 2)
 

@@ -104,6 +104,14 @@ class RiskModel:
                 matrix += np.diag(np.where(absent, specific, 0.0))
         return RiskModel(loadings, specific, matrix=matrix)
 
+    def as_factors(self) -> tuple[Floats, Floats]:
+        """Loadings and specific variances that give Σ exactly. A full matrix takes a factor for each symbol."""
+        if self.matrix is None:
+            return self.loadings, self.specific_variances
+        scale = np.sqrt(self.specific_variances)
+        values, vectors = np.linalg.eigh(self.matrix / np.outer(scale, scale))
+        return scale[:, None] * vectors * np.sqrt(values - values[0]), values[0] * self.specific_variances
+
     def _capacitance(self) -> Floats:
         scaled = self.loadings / self.specific_variances[:, None]
         return np.eye(self.loadings.shape[1]) + scaled.T @ self.loadings

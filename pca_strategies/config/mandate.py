@@ -1,0 +1,46 @@
+"""All that the optimiser is told, and the limits that contradict each other whatever the prices."""
+
+from typing import Self
+
+from ..errors import ConfigError
+from .settings import OptimizeSettings, RankSettings, StrategySettings, TradingSettings
+
+
+class Mandate(OptimizeSettings, RankSettings, TradingSettings):
+    """Its own keys, and those that it shares with ranking: gross, sides, neutralize, max_weight and cash_buffer."""
+
+    @classmethod
+    def of(cls, own: OptimizeSettings, shared: StrategySettings) -> "Mandate":
+        """Checked."""
+        return cls.model_construct(**vars(own), **vars(shared.rank), **vars(shared.trading)).check()
+
+    @property
+    def net_range(self) -> tuple[float, float]:
+        """Before any cash buffer."""
+        net = {"both": 0.0, "long": self.gross, "short": -self.gross}[self.sides] if self.net is None else self.net
+        return net if isinstance(net, tuple) else (net, net)
+
+    @property
+    def least_invested(self) -> float:
+        """The smallest gross that `net` allows."""
+        low, high = self.net_range
+        return max(low, -high, 0.0)
+
+    def check(self) -> Self:
+        """Raise a ConfigError that names the limits which can never hold together."""
+        low, high = self.net_range
+        if self.least_invested > self.gross:
+            raise ConfigError(f"cannot be reached within a gross of {self.gross:g}. Raise gross.", ("portfolio", "net"))
+        if (self.sides == "long" and high <= 0) or (self.sides == "short" and low >= 0):
+            raise ConfigError(f"leaves nothing to hold with sides: {self.sides}. Change one.", ("portfolio", "net"))
+        if self.neutralize and self.sides != "both":
+            raise ConfigError("needs sides: both. Remove one of the two settings.", ("portfolio", "neutralize"))
+        return self
+
+    def check_room(self, key: str, count: int, what: str) -> None:
+        """The same for a cap, at `key`, on each of `count` symbols or sectors."""
+        if (cap := getattr(self, key)) is not None and cap * count < self.least_invested * (
+            1 - self.cash_buffer
+        ) - 1e-12:
+            problem = f"{cap:g} in each of {count} {what} cannot reach a net of {self.least_invested:g}."
+            raise ConfigError(f"{problem} Raise it, or lower `net`.", ("portfolio", key))

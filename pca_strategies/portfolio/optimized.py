@@ -1,0 +1,128 @@
+"""Trades expected return against risk and the books' own costs. docs/optimizer.md gives the problem."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..config.mandate import Mandate
+from ..engine.account import Account
+from ..errors import ConfigError, StrategyError
+from ..statistics.scores import cosine, standardised
+from ..universe.window import Window
+from .constructor import Constructor
+from .decision import Binding, Decision
+from .solver.problem import Multipliers, Solution
+from .solver.solve import solve
+from .track_record import TrackRecord
+
+_CLIP = 3.0
+
+
+class OptimizedPortfolio(Constructor):
+    """It keeps a record of each decision."""
+
+    keeps_limits = True
+
+    def __init__(self, mandate: Mandate, account: Account) -> None:
+        mandate.check_room("max_weight", len(account.symbols), "symbols")
+        if mandate.max_sector is not None:
+            if account.sectors is None:
+                raise ConfigError("needs sectors. Give the universe a `sectors` file.", ("portfolio", "max_sector"))
+            mandate.check_room("max_sector", len(set(account.sectors)), "sectors")
+        for key in ("max_position_volume", "max_participation"):
+            if getattr(mandate, key) and not account.has_volumes:
+                raise ConfigError("needs volumes. Add a volume column, or remove it.", ("portfolio", key))
+        if cut := account.rules.max_participation:  # the books would fill no more than that
+            mandate = mandate.model_copy(update={"max_participation": min(cut, mandate.max_participation or cut)})
+        self._mandate, self._record = mandate, TrackRecord(account)
+        self._guess: Multipliers | None = None
+        self._rows: list[dict[str, Any]] = []
+        self._bindings: list[tuple[Any, ...]] = []
+
+    def observe(self, scores: Floats, window: Window) -> None:
+        if self._mandate.ic == "measured":
+            self._record.add(scores, window.columns)
+
+    def weights(self, scores: Floats, window: Window) -> Floats:
+        """The best, or the best of those that come nearest to the limits."""
+        mandate = self._mandate
+        ic = self._record.trusted if mandate.ic == "measured" else mandate.ic
+        if isinstance(ic, str):
+            alpha = _as_returns(scores, window)
+        else:
+            alpha = ic * np.sqrt(window.risk.specific_variances) * standardised(scores).clip(-_CLIP, _CLIP)
+        by_volume = mandate.max_position_volume or mandate.max_participation
+        decision = Decision(
+            mandate,
+            alpha,
+            window.risk,
+            window.held,
+            window.cost_rates,
+            window.usual_volume / window.equity if by_volume else None,
+            None if mandate.max_sector is None else window.sectors,
+            window.periods_per_year,
+            window.risk_multiplier,
+        )
+        solution = solve(problem := decision.problem(), self._guess)
+        missed = decision.missed(problem, solution.weights)
+        self._guess = None if solution.solver != "newton" and missed else solution.multipliers
+        outcome = {"ic": np.nan if isinstance(ic, str) else ic, "solver": solution.solver, "missed": ", ".join(missed)}
+        self._rows.append({"date": window.date, **_figures(decision, solution), **outcome})
+        self._bindings += [(window.date, *binding) for binding in decision.bindings(problem, solution)]
+        return solution.weights
+
+    def analyses(self) -> dict[str, dict[str, Any]]:
+        """The tables `optimizer` and `optimizer_limits`, and their sums."""
+        if not self._rows:
+            return {}
+        decisions, limits = pd.DataFrame(self._rows), pd.DataFrame(self._bindings, columns=["date", *Binding._fields])
+        kinds = {"date": "datetime64[ns]", "limit": "str", "multiplier": "float", "places": "int"}
+        analysis = {
+            "optimizer": decisions.astype({"date": kinds["date"]}),
+            "optimizer_limits": limits.astype(kinds),
+            "fallback_share": (decisions["solver"] != "newton").mean(),
+            "missed_share": (decisions["missed"] != "").mean(),
+            "transfer_coefficient": decisions["transfer_coefficient"].mean(),
+        }
+        return {"optimizer": analysis}
+
+    def warnings(self) -> list[str]:
+        """Of the limits that were out of reach, and the decisions that are not proved the best."""
+        missed = Counter(limit for row in self._rows if row["missed"] for limit in row["missed"].split(", "))
+        warnings = []
+        if missed:
+            counts = ", ".join(f"{limit} in {count:,}" for limit, count in missed.most_common())
+            warnings.append(
+                f"Of {len(self._rows):,} decisions, some came only as near as they could to a limit: {counts}."
+            )
+        if unsolved := sum(row["solver"] == "nearest" for row in self._rows):
+            warnings.append(f"Decisions whose weights come near the limits, but may not be the best: {unsolved:,}.")
+        return warnings
+
+
+def _as_returns(scores: Floats, window: Window) -> Floats:
+    alpha = np.where(np.isnan(scores), 0.0, scores)
+    if (largest := np.abs(alpha).max()) > 1:
+        raise StrategyError(
+            f"on the bar of {window.date} a score is {largest:.3g} in size, and `ic: none` takes scores as returns per "
+            "bar. Give fractions, or set `ic` to a number."
+        )
+    return alpha
+
+
+def _figures(decision: Decision, solution: Solution) -> dict[str, float]:
+    weights, trades = solution.weights, solution.weights - decision.held
+    specific = np.sqrt(decision.risk.specific_variances)
+    return {
+        "expected_return": decision.alpha @ weights * decision.periods_per_year,
+        "trading_cost": decision.costs.of_trades(trades),
+        "holding_cost": decision.costs.of_weights(weights) * decision.periods_per_year,
+        "volatility": decision.risk.volatility(weights) * decision.yearly,
+        "gross": np.abs(weights).sum(),
+        "net": weights.sum(),
+        "turnover": np.abs(trades).sum(),
+        "transfer_coefficient": cosine(decision.alpha / specific, weights * specific),
+    }

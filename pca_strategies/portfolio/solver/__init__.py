@@ -1,0 +1,1 @@
+"""Solves one bar's portfolio problem. Arrays in and out."""

@@ -1,0 +1,30 @@
+"""Scores across symbols: standardised, ranked, and judged by the returns that follow."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+
+_BEYOND_ALL = 3.0  # the standardised value of an infinite score
+
+
+def standardised(scores: Floats) -> Floats:
+    """(symbols,) less their mean, over their sample standard deviation. NaN gives 0, and so do equal scores."""
+    known, values = np.isfinite(scores), np.where(np.isinf(scores), np.copysign(_BEYOND_ALL, scores), 0.0)
+    if len(sample := scores[known]) > 1 and np.ptp(sample) > 1e-13 * (largest := np.abs(sample).max()):
+        sample = sample / largest  # so that its squares are finite
+        values[known] = (sample - sample.mean()) / sample.std(ddof=1)
+    return values
+
+
+def centred_ranks(values: Floats) -> Floats:
+    """Ranks less their mean. Equal values share the mean of their ranks."""
+    return np.asarray(pd.Series(values).rank(), np.float64) - (len(values) + 1) / 2
+
+
+def cosine(first: Floats, second: Floats) -> float:
+    """The correlation of two vectors about zero. NaN if either is all zeros."""
+    spread = math.sqrt(first.dot(first) * second.dot(second))
+    return float(first.dot(second)) / spread if spread else math.nan
