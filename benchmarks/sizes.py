@@ -61,7 +61,11 @@ def cases(folder: Path) -> Iterator[Case]:
 
     yield "default", "run", backtest()
     for symbols, years in ((30, 2), (30, 20), (500, 2), (500, 20), (3000, 2), (3000, 20)):
-        sized = backtest(partial(prices, folder, symbols, years), strategy={"top_n": min(50, symbols // 6)})
+        sized = backtest(
+            partial(prices, folder, symbols, years),
+            strategy={"top_n": min(50, symbols // 6)},
+            execution={"cash": 2000 * min(symbols, 500)},
+        )
         yield f"{symbols} symbols, {years} years", "run", sized
     for key, values in {"lookback": (60, 1000), "n_factors": (1, 15, 50, 0.95, "marchenko_pastur")}.items():
         yield from ((f"{key} {value}", "run", backtest(strategy={key: value})) for value in values)
@@ -69,6 +73,11 @@ def cases(folder: Path) -> Iterator[Case]:
     yield "changing members", "run", backtest(partial(members, folder))
     yield from ((name, "run", backtest(strategy=name)) for name in ("residual_momentum", "pca_stat_arb"))
     yield from ((f"analyzers {names}", "run", backtest(analyzers=names)) for names in ([], *ANALYZERS, "all"))
+    optimized = {"portfolio": {"method": "optimize"}, "execution": {"impact": 0.5}}
+    for symbols in (30, 500, 3000):
+        yield f"optimize, {symbols} symbols", "run", backtest(partial(prices, folder, symbols), **optimized)
+    blend = {"name": "blend", "of": ["pca_momentum", "residual_momentum"]}
+    yield from (("blend of 2", "run", backtest(strategy=blend)), ("risk-test", "risk-test", backtest()))
     for form in ("csv", "csv.gz", "wide.csv", "folder", "xlsx"):
         yield f"from {form}", "run", backtest(partial(prices, folder, form=form))
     yield from ((command, command, backtest()) for command in ("check", "targets"))
@@ -98,7 +107,9 @@ def main() -> None:
             timing = time_process(
                 [COMMAND, command, config, *out, *["--no-report"] * (command not in ("check", "targets"))]
             )
-            call = partial(getattr(ps, command), config, **{"progress": False} if command == "sweep" else {})
+            call = partial(
+                getattr(ps, command.replace("-", "_")), config, **{"progress": False} if command == "sweep" else {}
+            )
             report(name, timing.seconds, timing.megabytes, call)
         run = folder / "runs/default"
         for name, arguments, call in (

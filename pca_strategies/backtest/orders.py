@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Mask, Names
+from ..config.settings import OptimizeSettings
 from ..costs.trading import Trades
 from ..data.holdings import CASH, FOREIGN, places_of
 from ..data.prices import Prices
 from ..engine.account import Account
 from ..errors import DataError, some_of
+
+_DRIFT = 1.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +47,19 @@ class RealAccount:
         return cls(held, price, tradable, equity)
 
 
-def orders_for(account: Account, real: RealAccount, notes: list[str]) -> pd.DataFrame:
-    """Whole shares, sales first, indexed by place in the universe. `account` is the backtest's, as it ended."""
+def orders_for(account: Account, real: RealAccount, limits: OptimizeSettings | None, notes: list[str]) -> pd.DataFrame:
+    """Whole shares, sales first, indexed by place in the universe. `account` is the backtest's, as it ended.
+
+    `limits` are the optimiser's, if it made the decisions.
+    """
     held, price, tradable, equity, symbols = real.held, real.price, real.tradable, real.equity, account.symbols
     if (unquoted := account.quotes.priced & (price == 0) & (account.target != 0)).any():
         raise DataError(f"{symbols[unquoted][0]} has no unadjusted close to size an order by. Add its close.")
     rebalances = account.decided_on == account.bar.date
     drifted = (account.statement.shares + account.unfilled) * account.quotes.mark / account.statement.equity
     wanted, owned = (account.target if rebalances else drifted) * equity, held * price
+    if limits and not rebalances:
+        wanted = _within_limits(wanted, owned, equity, account, limits, notes)
     if (waiting := ~tradable & ((wanted != 0) | (held != 0))).any():
         notes.append(f"No order, for want of a sound price on the last bar: {', '.join(symbols[waiting])}.")
     kept, gross = ~tradable | (np.abs(wanted - owned) < price), float(np.abs(account.target).sum()) * equity
@@ -69,6 +77,36 @@ def orders_for(account: Account, real: RealAccount, notes: list[str]) -> pd.Data
     if account.has_volumes:
         table = table.assign(volume_share=trades.values / trades.usual_volume)
     return table.sort_values("order", key=np.sign, kind="stable")
+
+
+def _within_limits(
+    wanted: Floats, owned: Floats, equity: float, account: Account, limits: OptimizeSettings, notes: list[str]
+) -> Floats:
+    """The money `wanted`, which was chosen for another account, cut to the limits that depend on this one.
+
+    Every position is cut alike, and then every trade, so that hedges keep their proportions.
+    """
+    size = speed = 1.0
+    shares = [x for x in (limits.max_participation, account.rules.max_participation) if x]
+    volumes = account.venue_on(account.bar.date, account.bars - 1).conditions(np.arange(len(owned))).usual_volume
+    if limits.max_position_volume:  # what is owned already may stay, though it has drifted past the limit
+        size = _most_of(wanted, np.maximum(limits.max_position_volume * volumes, np.abs(owned) * _DRIFT))
+    trades = size * wanted - owned
+    if shares:
+        speed = _most_of(trades, min(shares) * volumes)
+    if limits.max_turnover:
+        speed = min(speed, _share(limits.max_turnover * equity, np.abs(trades).sum()))
+    if size < 1:
+        notes.append(f"To keep max_position_volume, the book is cut to {size:.1%} of those weights.")
+    if speed < 1:
+        notes.append(f"To keep the limits on trading, the orders go {speed:.1%} of the way.")
+    return owned + speed * trades
+
+
+def _most_of(amounts: Floats, limits: Floats) -> float:
+    """The largest share of all the `amounts`, up to 1, at which each is within its limit."""
+    beyond = np.abs(amounts) > limits
+    return float((limits[beyond] / np.abs(amounts[beyond])).min(initial=1))
 
 
 def _within_budget(wanted: Floats, owned: Floats, kept: Mask, gross: float) -> Floats:

@@ -29,7 +29,7 @@ from ..plugins.loading import PluginGroup, PluginLoader, built_in_analyzers, che
 from ..results import is_plain
 from ..strategies.base import PortfolioStrategy, RankingStrategy, expand_params
 from ..strategies.blend import Blend, member_params, members_of
-from ..strategies.method import UNSET, method_defaults
+from ..strategies.method import is_unset, method_defaults
 from .plan import Plan
 from .stock_analyzers import DAILY_SHARPE, TIMEFRAMES
 from .strategy_kinds import PlacesOrders, SetsWeights, StrategyKind
@@ -126,7 +126,7 @@ class Planner:
     def _with_method(self, config: RunConfig, strategy: Any, settings: StrategySettings) -> RunConfig:
         """`config` with its method settled, and with a value for each of the optimiser's keys if it is that."""
         key, ranks = ("portfolio", "method"), issubclass(strategy, RankingStrategy)
-        own = {name: x for name, x in (method_defaults(strategy) if ranks else {}).items() if x is not UNSET}
+        own = {name: x for name, x in (method_defaults(strategy) if ranks else {}).items() if not is_unset(x)}
         defaults = PortfolioSettings.parse(own, ("strategy",))
         given = {name: getattr(config.portfolio, name) for name in config.portfolio.model_fields_set}
         portfolio = defaults.model_copy(update=given)

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ..config.plugins import Plugin
+from ..config.settings import OptimizeSettings
+from ..costs.trading import Impact
 from ..engine.account import Account
 from ..errors import StrategyError, some_of
-from ..model.risk.model import STAND_IN
+from ..model.risk.model import places_in_model
 from ..plugins.errors import reporting_user_errors
 from ..storage.staging import staged
 from ..storage.table_files import write_spreadsheet
@@ -78,12 +80,14 @@ def next_targets(backtest: Backtest, holdings: pd.DataFrame | None, equity: floa
     if decided_on < data_ends:
         notes.append(
             f"The last decision was on {decided_on}. The backtest has held its shares since then, and orders lead to "
-            "the weights that those have today."
+            f"the weights that those have today, on its equity of {account.statement.equity:,.0f}."
         )
     orders = volatility = None
     if is_real:
         own = real[0] if real else RealAccount.of(account, prices, holdings, equity, own_notes)
-        orders = orders_for(account, own, own_notes)
+        orders = orders_for(
+            account, own, parts.method if isinstance(parts.method, OptimizeSettings) else None, own_notes
+        )
         volatility = _volatilities(RunContext.of(strategy), own, orders)
         notes += own_notes + _size_notes(account, orders)
         orders = orders.reset_index(drop=True)
@@ -97,8 +101,7 @@ def _volatilities(context: RunContext, real: RealAccount, orders: pd.DataFrame) 
     """With the calibration that the backtest's own book has earned, if its strategy used the risk model."""
     if not context.all_windows or not (window := context.all_windows[0].today()):
         return None
-    places = np.full(len(real.held), STAND_IN)
-    places[window.columns] = np.arange(len(window))
+    places = places_in_model(window.columns, len(real.held))
     after = real.held + orders["order"].reindex(range(len(places)), fill_value=0).to_numpy()
     with reporting_user_errors():
         model, scale = window.risk.of(places), window.risk_multiplier * math.sqrt(window.periods_per_year) / real.equity
@@ -108,10 +111,12 @@ def _volatilities(context: RunContext, real: RealAccount, orders: pd.DataFrame) 
 def _size_notes(account: Account, orders: pd.DataFrame) -> list[str]:
     if not account.has_volumes or not (heavy := orders[orders["volume_share"] > HEAVY_VOLUME_SHARE]).size:
         return []
-    return [
-        f"Orders for over {HEAVY_VOLUME_SHARE:.0%} of a usual day's volume: {some_of(heavy['symbol'])}. Their cost "
-        "includes impact only if `execution.impact` is set."
-    ]
+    flat = (
+        ""
+        if any(isinstance(x, Impact) and x.coefficient for x in account.rules.costs.trading)
+        else " Their cost leaves out impact."
+    )
+    return [f"Orders for over {HEAVY_VOLUME_SHARE:.0%} of a usual day's volume: {some_of(heavy['symbol'])}.{flat}"]
 
 
 def _limit_notes(strategy: bt.Strategy) -> list[str]:

@@ -104,6 +104,7 @@ def print_risk(result: TablesResult) -> None:
             table = (table.sort_values("share_of_risk", ascending=False) if name == "factors" else table).head(most)
         if name == "factors":
             ends = {end: table[end].str.split(", ").str[:_NAMES_SHOWN].str.join(" ") for end in ("highest", "lowest")}
+            ends["sectors"] = table["sectors"].str.partition(", ")[0]
             table = table.assign(**ends).drop(columns="shock_money", errors="ignore")
         if name == "value_at_risk":
             table = _by_measure(table)

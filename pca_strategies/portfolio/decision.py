@@ -11,7 +11,8 @@ from ..arrays import Floats, Names
 from ..config.mandate import Mandate
 from ..costs.ahead import CostRates
 from ..model.risk.model import RiskModel
-from .solver.problem import Problem, Solution, gains_at_bounds
+from ..universe.window import Window
+from .solver.problem import NET, Problem, Solution, gains_at_bounds
 
 _SLACK = 1e-6  # a limit that is passed by less counts as kept
 
@@ -48,6 +49,17 @@ class Decision:
     sectors: Names | None
     periods_per_year: float
     multiplier: float = 1.0
+
+    @classmethod
+    def of(
+        cls, window: Window, mandate: Mandate, alpha: Floats, risk: RiskModel, sectors: Names | None = None
+    ) -> "Decision":
+        """With the run's own holdings, costs, volumes and calibration, and by default its sectors."""
+        by_volume = mandate.max_position_volume or mandate.max_participation
+        volumes = window.usual_volume / window.equity if by_volume else None
+        sectors = window.sectors if mandate.max_sector is not None and sectors is None else sectors
+        year, multiplier = window.periods_per_year, window.risk_multiplier
+        return cls(mandate, alpha, risk, window.held, window.cost_rates, volumes, sectors, year, multiplier)
 
     def problem(self) -> Problem:
         """The limits' rows are the net, the neutralized factors, and the sectors."""
@@ -104,6 +116,9 @@ class Decision:
         rows, gross, turnover, variance = solution.multipliers
         prices = {name: np.abs(rows[places]) for name, places in self._rows().items()}
         prices |= {"gross": np.array([gross]), "max_turnover": np.array([turnover])}
+        low, high = self.mandate.net_range
+        if problem.gross == math.inf and (high if rows[NET] > 0 else -low) > self.mandate.gross:
+            prices["gross"] = prices.pop("net")  # on one side they share a row
         if variance:
             prices["max_volatility"] = np.array([2 * variance * problem.volatility / self.yearly])
         gains, weights = gains_at_bounds(problem, solution).sum(axis=0), solution.weights

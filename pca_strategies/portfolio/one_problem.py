@@ -1,5 +1,6 @@
 """`ps.optimize`: one problem, by symbol."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def optimize(
     *,
     window: Window | None = None,
     sectors: Any = None,
-    periods_per_year: float = 252,
+    periods_per_year: float | None = None,
     **settings: Any,
 ) -> "pd.Series[float]":
     """The best weights, by symbol. Its `attrs` have the `multipliers` of the limits that bound, and those `missed`.
@@ -46,29 +47,22 @@ def optimize(
     symbols = pd.Index(range(len(risk.specific_variances)) if risk.symbols is None else risk.symbols)
     mandate = Mandate.pick(settings).check()
     mandate.check_room("max_weight", len(symbols), "symbols")
-    by_volume = mandate.max_position_volume or mandate.max_participation
-    if by_volume and not window:
+    if (mandate.max_position_volume or mandate.max_participation) and not window:
         raise ConfigError("the limits on volume need a strategy's `window`. Give it, or use max_weight.")
     if mandate.max_sector is not None and sectors is None and not window:
         raise ConfigError("needs `sectors` by symbol. Give them.", ("max_sector",))
     if window and not np.array_equal(window.symbols, symbols):
         raise DataError("with a `window`, the model must be of window.symbols, as window.risk is.")
-    if mandate.max_sector is not None:
-        sectors = (
-            window.sectors if window and sectors is None else _by_symbol(sectors, symbols).fillna("").to_numpy(str)
-        )
+    sectors = None if sectors is None else _by_symbol(sectors, symbols).fillna("").to_numpy(str)
     alpha = _numbers(expected_returns, symbols, "expected_returns")
-    decision = Decision(
-        mandate,
-        alpha,
-        risk,
-        (window.held if window else np.zeros(len(symbols))) if held is None else _numbers(held, symbols, "held"),
-        window.cost_rates if window else _flat_costs(settings, len(symbols), periods_per_year),
-        window.usual_volume / window.equity if window and by_volume else None,
-        sectors,
-        window.periods_per_year if window else periods_per_year,
-        window.risk_multiplier if window else 1.0,
-    )
+    if window:
+        decision = Decision.of(window, mandate, alpha, risk, sectors)
+    else:
+        periods_per_year = periods_per_year or float(getattr(model, "periods_per_year", 252))
+        costs = _flat_costs(settings, len(symbols), periods_per_year)
+        decision = Decision(mandate, alpha, risk, np.zeros(len(symbols)), costs, None, sectors, periods_per_year)
+    if held is not None:
+        decision = replace(decision, held=_numbers(held, symbols, "held"))
     solution = solve(problem := decision.problem())
     weights = pd.Series(solution.weights + 0.0, symbols, name="weight")
     multipliers = {binding.limit: binding.multiplier for binding in decision.bindings(problem, solution)}

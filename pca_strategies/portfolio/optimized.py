@@ -10,6 +10,7 @@ from ..arrays import Floats
 from ..config.mandate import Mandate
 from ..engine.account import Account
 from ..errors import ConfigError, StrategyError
+from ..model.risk.estimator import factor_count
 from ..statistics.scores import cosine, standardised
 from ..universe.window import Window
 from .constructor import Constructor
@@ -30,7 +31,9 @@ class OptimizedPortfolio(Constructor):
         mandate.check_room("max_weight", len(account.symbols), "symbols")
         if mandate.max_sector is not None:
             if account.sectors is None:
-                raise ConfigError("needs sectors. Give the universe a `sectors` file.", ("portfolio", "max_sector"))
+                raise ConfigError(
+                    "needs sectors, which a config's universe gives as `sectors`.", ("portfolio", "max_sector")
+                )
             mandate.check_room("max_sector", len(set(account.sectors)), "sectors")
         for key in ("max_position_volume", "max_participation"):
             if getattr(mandate, key) and not account.has_volumes:
@@ -38,6 +41,7 @@ class OptimizedPortfolio(Constructor):
         if cut := account.rules.max_participation:  # the books would fill no more than that
             mandate = mandate.model_copy(update={"max_participation": min(cut, mandate.max_participation or cut)})
         self._mandate, self._record = mandate, TrackRecord(account)
+        self._symbols, self._clipped = len(account.symbols), 0
         self._guess: Multipliers | None = None
         self._rows: list[dict[str, Any]] = []
         self._bindings: list[tuple[Any, ...]] = []
@@ -49,23 +53,14 @@ class OptimizedPortfolio(Constructor):
     def weights(self, scores: Floats, window: Window) -> Floats:
         """The best, or the best of those that come nearest to the limits."""
         mandate = self._mandate
+        if not self._rows and mandate.neutralize > (factors := window.risk.loadings.shape[1]):
+            self._check_factors(factors, window)
         ic = self._record.trusted if mandate.ic == "measured" else mandate.ic
         if isinstance(ic, str):
-            alpha = _as_returns(scores, window)
+            alpha = self._as_returns(scores, window)
         else:
             alpha = ic * np.sqrt(window.risk.specific_variances) * standardised(scores).clip(-_CLIP, _CLIP)
-        by_volume = mandate.max_position_volume or mandate.max_participation
-        decision = Decision(
-            mandate,
-            alpha,
-            window.risk,
-            window.held,
-            window.cost_rates,
-            window.usual_volume / window.equity if by_volume else None,
-            None if mandate.max_sector is None else window.sectors,
-            window.periods_per_year,
-            window.risk_multiplier,
-        )
+        decision = Decision.of(window, mandate, alpha, window.risk)
         solution = solve(problem := decision.problem(), self._guess)
         missed = decision.missed(problem, solution.weights)
         self._guess = None if solution.solver != "newton" and missed else solution.multipliers
@@ -73,6 +68,23 @@ class OptimizedPortfolio(Constructor):
         self._rows.append({"date": window.date, **_figures(decision, solution), **outcome})
         self._bindings += [(window.date, *binding) for binding in decision.bindings(problem, solution)]
         return solution.weights
+
+    def _check_factors(self, factors: int, window: Window) -> None:
+        """There are too few on the first bar. That will do only if symbols that list later may bring more."""
+        if self._mandate.neutralize > factor_count(self._mandate.neutralize, len(window.returns), self._symbols):
+            problem = f"is more than the {factors} factors that the risk model has with these symbols and lookback."
+            raise ConfigError(f"{problem} Lower it.", ("portfolio", "neutralize"))
+
+    def _as_returns(self, scores: Floats, window: Window) -> Floats:
+        alpha = np.where(np.isnan(scores), 0.0, scores)
+        if (largest := np.abs(alpha).max()) > 1:
+            if not self._rows:
+                raise StrategyError(
+                    f"on the bar of {window.date} a score is {largest:.3g} in size, and `ic: none` takes scores as "
+                    "returns per bar. Give fractions, or set `ic` to a number."
+                )
+            self._clipped += 1
+        return alpha.clip(-1, 1)
 
     def analyses(self) -> dict[str, dict[str, Any]]:
         """The tables `optimizer` and `optimizer_limits`, and their sums."""
@@ -100,17 +112,14 @@ class OptimizedPortfolio(Constructor):
             )
         if unsolved := sum(row["solver"] == "nearest" for row in self._rows):
             warnings.append(f"Decisions whose weights come near the limits, but may not be the best: {unsolved:,}.")
+        if missed["net"] and self._mandate.max_volatility:
+            warnings.append(
+                "Where max_volatility keeps `net` out of reach, the book is the safest there is, whatever the scores. "
+                "To let them count, give `net` a range, such as [0, 1]."
+            )
+        if self._clipped:
+            warnings.append(f"Decisions in which an expected return was cut to 100% a bar: {self._clipped:,}.")
         return warnings
-
-
-def _as_returns(scores: Floats, window: Window) -> Floats:
-    alpha = np.where(np.isnan(scores), 0.0, scores)
-    if (largest := np.abs(alpha).max()) > 1:
-        raise StrategyError(
-            f"on the bar of {window.date} a score is {largest:.3g} in size, and `ic: none` takes scores as returns per "
-            "bar. Give fractions, or set `ic` to a number."
-        )
-    return alpha
 
 
 def _figures(decision: Decision, solution: Solution) -> dict[str, float]:

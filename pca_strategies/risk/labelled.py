@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..backtest.planner import Planner
 from ..config.run import RiskPlugin
+from ..data.frequency import Frequency
 from ..errors import DataError, some_of
 from ..model.risk.estimator import OnEligible
 from ..model.risk.model import RiskModel
@@ -21,6 +22,7 @@ class LabelledRiskModel:
 
     arrays: RiskModel
     symbols: "pd.Index[Any]"
+    periods_per_year: float
 
     @property
     def loadings(self) -> pd.DataFrame:
@@ -62,7 +64,12 @@ def risk_model(returns: pd.DataFrame, **settings: Any) -> LabelledRiskModel:
     with reporting_user_errors():
         estimator = OnEligible(planner.loader.factory("estimators", plugin))
         model = estimator.fit(table.to_numpy(), np.arange(table.shape[1]), 0)
-    return LabelledRiskModel(replace(model, symbols=table.columns.to_numpy(object)), table.columns)
+    dates = table.index.to_timestamp() if isinstance(table.index, pd.PeriodIndex) else table.index
+    is_dated = isinstance(dates, pd.DatetimeIndex)
+    frequency = Frequency.of(np.array(pd.DatetimeIndex(dates).date, "datetime64[D]")) if is_dated else Frequency()
+    return LabelledRiskModel(
+        replace(model, symbols=table.columns.to_numpy(object)), table.columns, frequency.bars_per_year
+    )
 
 
 def _checked(returns: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The base classes of strategies that trade a whole cross-section. They join Backtrader's loop to the parts."""
 
+from dataclasses import replace
 from typing import Any
 
 import backtrader as bt
@@ -117,12 +118,14 @@ class RankingStrategy(PortfolioStrategy):
     Attributes:
         scores: (eligible,) today's, with `direction` applied.
         scored_window: the window that they were made on.
+        usual_net: the optimiser's default `net` with `sides: both`.
     """
 
     params = defaults_of(RANKING_GROUPS) | dict.fromkeys(METHOD_KEYS, UNSET)
     settings: tuple[type[Settings], ...] = RANKING_GROUPS
 
     scored_window: Window | None = None
+    usual_net = 0.0
 
     def score(self, window: Window) -> Any:
         """(eligible,) one number for each of `window.symbols`. NaN leaves a symbol out."""
@@ -139,8 +142,10 @@ class RankingStrategy(PortfolioStrategy):
         return {} if self._bars_seen is None else self._constructor.analyses()
 
     def _set_up(self, context: RunContext, settings: StrategySettings) -> None:
-        super()._set_up(context, settings)
         self._constructor = context.parts.new_constructor(self, settings, context.account)
+        if self._constructor.keeps_limits:  # or weights that a subclass passes on would be cut twice
+            settings = replace(settings, trading=settings.trading.model_copy(update={"cash_buffer": 0.0}))
+        super()._set_up(context, settings)
         self._direction = settings.signal.direction
         self._most_eligible = self._most_scored = 0
 

@@ -25,6 +25,16 @@ from .context import RunContext
 from .method import method_defaults
 from .signal import Signal, strategy_of
 
+_OF_A_RUNNING_STRATEGY = (
+    "prenext",
+    "nextstart",
+    "next",
+    "notify_order",
+    "notify_trade",
+    "notify_cashvalue",
+    "notify_timer",
+)
+
 
 class Member(Plugin):
     """A strategy that gives scores, with its params."""
@@ -44,6 +54,13 @@ def member_params(strategy: Any, given: Mapping[str, Any], blend: StrategySettin
         raise ConfigError(
             f"{strategy.__name__} cannot be a member. Name a strategy that has a `score` of its own.", key
         )
+    if hooks := [
+        name for name in _OF_A_RUNNING_STRATEGY if getattr(strategy, name) is not getattr(RankingStrategy, name)
+    ]:
+        problem = (
+            f"{strategy.__name__} has its own {hooks[0]}(), which a blend never calls. Move that work into `score`."
+        )
+        raise ConfigError(problem, key)
     defaults, usual = dict(strategy.params._getpairs()), defaults_of(MODEL_GROUPS)
     trading = {*PortfolioSettings.model_fields, "fill"} - {"direction"}
     own = defaults.keys() - (trading & defaults_of(RankingStrategy.settings).keys()) - method_defaults(strategy).keys()
@@ -73,6 +90,10 @@ class _Member:
         kind.__init__(self._strategy)
         self._strategy.start()
 
+    def stop(self) -> None:
+        """End it, as Backtrader would."""
+        self._strategy.stop()
+
     def follow(self) -> None:
         """Its windows must see every bar."""
         self._windows.today()
@@ -101,6 +122,11 @@ class Blend(RankingStrategy):
         for member in self._members:
             member.follow()
 
+    def stop(self) -> None:
+        super().stop()
+        for member in self._members if self._bars_seen is not None else ():
+            member.stop()
+
     def score(self, window: Window) -> Floats:
         """NaN where no member has one."""
         every = np.array([member.scores()[window.columns] for member in self._members])
@@ -109,6 +135,15 @@ class Blend(RankingStrategy):
         filled = np.nan_to_num(every)
         self._products += filled @ filled.T
         return np.where(np.isnan(every).all(axis=0), np.nan, [member.weight for member in self._members] @ filled)
+
+    def run_warnings(self) -> list[str]:
+        """With any member that had no say."""
+        if self._bars_seen is None:
+            return []
+        silent = [x.name for x, size in zip(self._members, self._products.diagonal(), strict=True) if not size]
+        return super().run_warnings() + [
+            f"The member {name} never gave scores that differ. Check its lookback." for name in silent
+        ]
 
     def run_analyses(self) -> dict[str, dict[str, Any]]:
         """With `blend_members` and `blend_correlations`."""

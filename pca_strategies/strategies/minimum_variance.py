@@ -11,7 +11,8 @@ from .base import RankingStrategy
 class MinimumVariance(RankingStrategy):
     """The optimiser with no expected returns: fully invested and long only, unless told otherwise."""
 
-    params = {"method": OPTIMIZE, "sides": "long", "net": 1.0}  # noqa: RUF012
+    params = {"method": OPTIMIZE, "sides": "long"}  # noqa: RUF012
+    usual_net = 1.0
 
     def score(self, window: Window) -> Floats:
         """It has no view."""

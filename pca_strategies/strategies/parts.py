@@ -48,6 +48,8 @@ class Parts:
         if self.constructor:
             return self.constructor()
         if isinstance(method := self.method or method_of(strategy), OptimizeSettings):
+            if method.net is None and settings.rank.sides == "both":
+                method = method.model_copy(update={"net": min(strategy.usual_net, settings.rank.gross)})
             return OptimizedPortfolio(Mandate.of(method, settings), account)
         return RankedPortfolio(settings.rank, settings.trading.max_weight)
 

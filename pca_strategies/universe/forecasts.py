@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Indices
 from ..engine.account import Account
 from ..model.risk.calibration import HALF_LIFE, SHORTEST_HALF_LIFE, Calibration
-from ..model.risk.model import STAND_IN, RiskModel
+from ..model.risk.model import RiskModel, places_in_model
 
 
 @dataclass
@@ -56,9 +56,7 @@ class Forecasts:
     def use(self, model: RiskModel, columns: Indices) -> None:
         """From now on, forecast with this `model` of the universe's `columns`."""
         if len(columns):
-            places = np.full(len(self._account.symbols), STAND_IN)
-            places[columns] = np.arange(len(columns))
-            self._latest = model, places
+            self._latest = model, places_in_model(columns, len(self._account.symbols))
 
     def add(self) -> None:
         """Forecast for today's holdings, if there has been a model."""

@@ -87,6 +87,11 @@ def test_with_no_costs_or_limits_it_is_markowitz():
     np.testing.assert_allclose(ps.optimize(ALPHA, MODEL, gross=100, net=[-50, 50], **FREE), expected, atol=1e-9)
 
 
+def test_the_year_follows_the_dates():
+    monthly = ps.risk_model(RETURNS.set_axis(pd.date_range("2000-01-31", periods=120, freq="ME")))
+    assert monthly.volatility(ps.optimize(ALPHA, monthly, max_volatility=0.002)) == pytest.approx(0.002 / np.sqrt(12))
+
+
 def test_limits_out_of_reach_are_approached_and_named():
     entering = ps.optimize(ALPHA, MODEL, sides="long", max_turnover=0.25, max_weight=0.05)
     assert (entering.sum(), entering.attrs["missed"]) == (pytest.approx(0.25, abs=1e-6), ["net"])

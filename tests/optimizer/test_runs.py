@@ -22,6 +22,11 @@ class Reversal(ps.RankingStrategy):
         return -window.returns[-self.p.horizon :].sum(axis=0)
 
 
+class Counting(Reversal):
+    def next(self):
+        super().next()
+
+
 class Duty(ps.TradingCost):
     def charge(self, trades):
         return np.where(trades.shares > 0, 3e-4 * trades.values, 0)
@@ -199,6 +204,8 @@ def test_a_sweep_of_methods_and_members_equals_single_runs(tmp_path):
         ({"top_n": 3}, OPTIMIZE, "top_n: is used only by `method: rank`"),
         ({}, OPTIMIZE | {"sides": "long", "max_weight": 0.01}, "cannot reach a net of 1"),
         ({}, OPTIMIZE | {"neutralize": 20}, "more than the risk model's 15"),
+        ({}, OPTIMIZE | {"neutralize": 5}, "more than the 4 factors"),
+        ({"name": "blend", "of": [Counting]}, {}, "its own next"),
         ({}, OPTIMIZE | {"max_sector": 0.1}, "needs sectors"),
         ({}, OPTIMIZE | {"max_participation": 0.1}, "needs volumes"),
         ({}, {"method": "optimise"}, "Did you mean 'optimize'"),
@@ -262,3 +269,51 @@ def test_targets_print_a_summary(tmp_path):
     assert len(printed.splitlines()) < 50
     assert f"the file has all {len(pd.read_csv(tmp_path / 'out/a/orders.csv'))}." in printed
     assert "Forecast volatility goes from 0.0% to" in printed
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [("max_participation", 0.02), ("max_turnover", 0.01), ("max_position_volume", 0.02)]
+)
+def test_between_rebalances_orders_keep_the_limits(tmp_path, limit, value):
+    TABLE.to_parquet(tmp_path / "prices.parquet")
+    config = {"universes": {"a": {"path": tmp_path / "prices.parquet"}}, "strategy": {"name": Reversal, "lookback": 30}}
+    found = ps.targets(config | {"portfolio": OPTIMIZE | {"rebalance": 7, limit: value}}, equity=1e9)["a"]
+    orders = found.orders
+    used = (orders["order"].abs() @ orders["price"]) / 1e9 if limit == "max_turnover" else orders["volume_share"].max()
+    assert found.decided_on < found.data_ends
+    assert 0.99 * value < used <= value
+
+
+class PassesOn(ps.MinimumVariance):
+    def weights(self, window):
+        return super().weights(window)
+
+
+@pytest.mark.parametrize(
+    ("portfolio", "net"),
+    [({"cash_buffer": 0.1}, 0.9), ({"gross": 0.5}, 0.5), ({"sides": "short"}, -1), ({"sides": "both", "gross": 2}, 1)],
+)
+def test_what_minimum_variance_invests(portfolio, net):
+    result = backtest(CLOSES.head(35), {"name": PassesOn, "lookback": 30}, False, portfolio=portfolio)
+    np.testing.assert_allclose(panel_of(result).sum(axis=1), net)
+
+
+def test_a_later_outlier_does_not_end_a_run_of_expected_returns():
+    class Wild(Reversal):
+        def score(self, window):
+            return window.returns[-1] * (1000 if window.date == CLOSES.index[40].date() else 0.01)
+
+    assert "cut to 100% a bar: 1." in " ".join(optimized(CLOSES, {"name": Wild}, {"ic": "none"}).summary["warnings"])
+
+
+def test_on_one_side_the_gross_is_named_when_it_binds():
+    returns = CLOSES.pct_change()
+    weights = ps.optimize(returns.std(), ps.risk_model(returns), sides="long", net=[0, 2])
+    assert list(weights.attrs["multipliers"]) == ["gross"]
+
+
+def test_a_binding_volatility_limit_is_realised(reference):
+    limits = OPTIMIZE | {"gross": 6, "risk_aversion": 2, "max_volatility": 0.06}
+    universes = {"a": {"path": reference / "data/prices/sp400.parquet"}}
+    result = ps.run({"universes": universes, "portfolio": limits, "execution": {"impact": 0.5}, "analyzers": []})["a"]
+    assert result.summary["volatility"] == pytest.approx(0.06, rel=0.15)

@@ -125,6 +125,13 @@ class RiskModel:
         return ordered
 
 
+def places_in_model(columns: Indices, symbols: int) -> Indices:
+    """(symbols,) where each of a universe's symbols is in a model of its `columns`, or `STAND_IN`."""
+    places = np.full(symbols, STAND_IN)
+    places[columns] = np.arange(len(columns))
+    return places
+
+
 def _by_symbol(weights: list[tuple[Hashable, float]], symbols: Names) -> Floats:
     places, ordered = {symbol: at for at, symbol in enumerate(symbols)}, np.zeros(len(symbols))
     if unknown := [str(symbol) for symbol, weight in weights if weight and symbol not in places]:

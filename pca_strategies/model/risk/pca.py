@@ -13,6 +13,7 @@ from .estimator import MIN_SPECIFIC, TINY, RiskEstimator, factor_count, with_pos
 from .model import RiskModel
 
 _MIN_KEPT = 0.1  # the share of its eigenvalue that a factor keeps, however noisy
+_HALT_BARS = 5
 _CLIP = 3.0  # standard deviations
 _PRIOR_SYMBOLS = 50  # a day's dispersion is believed halfway when it is measured on this many symbols
 _VOLATILITY_SPEED = 10  # volatilities change faster than correlations, so their half-life is this many times shorter
@@ -27,7 +28,7 @@ class PCARisk(RiskEstimator):
 
     def fit(self, returns: Floats) -> RiskModel:
         """Factors go by falling share of the correlation matrix."""
-        rows, symbols = returns.shape
+        (rows, symbols), latest = returns.shape, returns[-_HALT_BARS:]
         moving = np.abs(returns[-1] - returns[0]) > TINY  # settles most symbols without a pass over the window
         moving[~moving] = np.ptp(returns[:, ~moving], axis=0) > TINY
         count = factor_count(self.settings.n_factors, rows, int(moving.sum()))
@@ -38,8 +39,10 @@ class PCARisk(RiskEstimator):
             common, variances = _refined(returns, count, half_life) if refine else _plain(returns, count)
             loadings[moving] = common * np.sqrt(variances)[:, None]
             specific[moving] = variances * np.maximum(1 - np.einsum("ij,ij->i", common, common), MIN_SPECIFIC)
-            if not moving.all():
-                specific[~moving] = np.median(variances)  # a halted symbol is not riskless
+            # A price that stands still is not riskless, and would draw an optimiser's whole book.
+            halted = ~moving | (refine & ~latest.any(axis=0))
+            if halted.any():
+                specific[halted] = np.maximum(specific[halted], np.median(variances))
         return RiskModel(with_positive_sums(loadings), specific)
 
 
