@@ -25,12 +25,11 @@ from ..engine.market_data import MarketData
 from ..engine.panel.broker import build_panel
 from ..engine.rules import Rules
 from ..errors import ConfigError
-from ..paths import user_path
 from ..plugins.loading import PluginLoader, plugin_file
 from ..results import RunResult
 from ..storage.manifest import fingerprint, new_manifest
 from ..storage.run_folder import save_run
-from ..storage.staging import check_free
+from ..storage.staging import free_folder
 from .audit import Audit, audit
 from .errors import naming, saving_jumps
 from .parallel import run_all
@@ -63,9 +62,7 @@ def run(
     # The config, the folder and the prices are all checked before the slow part starts.
     plan = make_plan(Document.of(config, overrides))
     as_stored(plan.resolved_config())  # so that a param which cannot be saved is found now
-    folder = None if out is None else user_path(out)
-    if folder is not None:
-        check_free(folder)
+    folder = free_folder(out)
     with saving_jumps(folder):
         backtests = load_backtests(plan)
         universes = dict(zip(plan.config.universes, run_all(backtests), strict=True))

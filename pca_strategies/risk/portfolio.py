@@ -19,10 +19,11 @@ from ..model.descriptions import describe
 from ..plugins.errors import reporting_user_errors
 from ..results import TablesResult
 from ..statistics.tail import Tail, volatilities
+from ..storage.staging import free_folder
 from .book import Book, BySymbol, Holdings, holdings_table
 from .coverage import Coverage
 from .past import Past
-from .saving import free_folder, saved
+from .saving import saved
 from .scenarios import scenario_table
 
 _CONFIDENCES = (0.95, 0.99)

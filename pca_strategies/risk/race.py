@@ -26,9 +26,10 @@ from ..model.risk.model import RiskModel
 from ..plugins.errors import reporting_user_errors
 from ..results import TablesResult
 from ..statistics.inference import regress
+from ..storage.staging import free_folder
 from ..universe.eligibility import Eligibility
 from .past import Past
-from .saving import free_folder, saved
+from .saving import saved
 
 _STEP = 21  # daily bars between fits
 _FEWEST_FITS = 6

@@ -1,6 +1,5 @@
 """The run folder of `risk` and of `risk-test`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +7,10 @@ import pandas as pd
 
 from ..backtest.plan import plain
 from ..config.yaml_text import as_stored
-from ..paths import user_path
 from ..results import TablesResult, strict_json
 from ..storage.manifest import fingerprint, new_manifest
 from ..storage.run_folder import save_run
-from ..storage.staging import check_free
 from .past import Past
-
-
-def free_folder(out: str | os.PathLike[str] | None) -> Path | None:
-    """`out`, checked before any work is done."""
-    if out is None:
-        return None
-    check_free(folder := user_path(out))
-    return folder
 
 
 def saved(

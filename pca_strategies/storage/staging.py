@@ -9,6 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import RunFolderError
+from ..paths import user_path
+
+
+def free_folder(out: str | os.PathLike[str] | None) -> Path | None:
+    """The folder that the user asked for, if any, checked before any work is done."""
+    if out is None:
+        return None
+    check_free(folder := user_path(out))
+    return folder
 
 
 def check_free(folder: Path) -> None:

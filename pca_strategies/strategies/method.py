@@ -29,8 +29,9 @@ def method_of(strategy: bt.Strategy) -> Literal["rank"] | OptimizeSettings:
     method = given.pop("method", RANK)
     if _is(method, OPTIMIZE):
         defaults = RankSettings.pick(type(strategy).params._getpairs())
+        ranking = RankSettings.pick(strategy.p._getkwargs())
         for key in RANK_ONLY:
-            if getattr(RankSettings.pick(strategy.p._getkwargs()), key) != getattr(defaults, key):
+            if getattr(ranking, key) != getattr(defaults, key):
                 raise ConfigError('is used only by method="rank". Remove it.', (key,))
         return OptimizeSettings.parse(given)
     if not _is(method, RANK):
